@@ -1,0 +1,19 @@
+from ._compare import compare
+from ._export import format_table
+from ._logs import read_logs
+from ._rating_plots import plot_payoffs, plot_ratings, plot_weights
+from ._report import write_report
+from ._study_reader import read_study
+from ._tables import read_table
+
+__all__ = [
+    "compare",
+    "format_table",
+    "plot_payoffs",
+    "plot_ratings",
+    "plot_weights",
+    "read_logs",
+    "read_study",
+    "read_table",
+    "write_report",
+]

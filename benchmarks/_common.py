@@ -1,0 +1,34 @@
+"""Writes a benchmark's results with the command and machine that produced them."""
+
+import os
+import platform
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+RESULTS = Path(__file__).parent / "results"
+
+
+def _processor():
+    cpuinfo = Path("/proc/cpuinfo")
+    for line in cpuinfo.read_text().splitlines() if cpuinfo.exists() else []:
+        if line.startswith("model name"):
+            return line.partition(":")[2].strip()
+    return platform.machine()
+
+
+def publish(script, text):
+    """Prints ``text`` and saves it as the current results of ``script``."""
+    name = Path(script).stem
+    command = " ".join([f"python benchmarks/{name}.py", *sys.argv[1:]])
+    packages = ", ".join(
+        f"{p} {version(p)}" for p in ["ribs", "numpy", "highspy", "cvxpy"]
+    )
+    page = (
+        f"{text.strip()}\n\n"
+        f"Command: `{command}`. Machine: {_processor()}, {os.cpu_count()} cores, "
+        f"{platform.system()}. Python {platform.python_version()}, {packages}.\n"
+    )
+    print(page)
+    RESULTS.mkdir(exist_ok=True)
+    (RESULTS / f"{name}.md").write_text(page, encoding="utf-8")

@@ -1,0 +1,54 @@
+"""The ``ribs-eval`` command."""
+
+import importlib
+import warnings
+from typing import Any
+
+import click
+
+_COMMANDS = ["auc", "bench", "rank", "report"]
+
+
+def _say(kind: str, message: object) -> None:
+    """Prints one line; names in the message cannot break it or steer the terminal."""
+    text = "".join(
+        c if c.isprintable() else repr(c)[1:-1] for c in str(message).strip()
+    )
+    click.echo(f"{kind}: {text}", err=True)
+
+
+class _Commands(click.Group):
+    """Loads subcommands on demand and reports their input errors in one line."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return _COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command = importlib.import_module(f"ribs_eval._commands.{cmd_name}").command
+        command.name = cmd_name
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _say("Warning", message)
+            try:
+                return super().invoke(ctx)
+            except BrokenPipeError:
+                raise
+            except click.UsageError as error:
+                _say("Error", error.format_message())
+            except (ValueError, OSError) as error:
+                _say("Error", error)
+        ctx.exit(2)
+
+
+@click.group("ribs-eval", cls=_Commands)
+@click.version_option(package_name="ribs_eval")
+def main() -> None:
+    """Measure, benchmark and rank quality-diversity algorithms."""
+
+
+if __name__ == "__main__":
+    main()

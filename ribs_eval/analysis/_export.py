@@ -1,0 +1,225 @@
+"""Renders tables as text in which users' names stay text."""
+
+import csv
+import io
+import json
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from rich.cells import cell_len
+
+_DIGITS = 6
+_MISSING = "-"
+# Controls, line separators and the marks that reorder what a terminal shows.
+_UNSAFE_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
+_BIDI_CONTROLS = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+# An underscore inside a word is no emphasis, and map\_elites is hard to read.
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
+_LATEX = {
+    **{special: "\\" + special for special in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    "±": r"$\pm$",
+    # At the start of a row these would be read as options of the preceding \\.
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+}
+
+
+def format_table(frame: pd.DataFrame, fmt: str = "table") -> str:
+    """Renders the columns of a DataFrame (not its index) as text.
+
+    Names cannot act as formulas, markup or terminal escapes in any format.
+    ``csv`` and ``json`` keep every digit; the others show about six.
+
+    Args:
+        frame: The table. Call ``reset_index()`` first to include its index.
+        fmt: ``table`` (aligned plain text, never cut to a width), ``csv``,
+            ``json`` (a list of objects; NaN and infinities are ``null``),
+            ``markdown`` or ``latex`` (a ``tabular`` that needs no package).
+
+    Returns:
+        The text, with no final newline.
+
+    Raises:
+        ValueError: ``fmt`` is none of these.
+
+    Examples:
+        >>> frame = pd.DataFrame({"run": ["a", "=b"], "auc": [1.5, 20.25]})
+        >>> print(format_table(frame))
+        run    auc
+        ---  -----
+        a     1.50
+        =b   20.25
+        >>> print(format_table(frame, "csv"))
+        run,auc
+        a,1.5
+        '=b,20.25
+    """
+    if fmt not in _RENDERERS:
+        raise ValueError(f"Unknown format {fmt!r}. Use one of {', '.join(_RENDERERS)}.")
+    header = [str(name) for name in frame.columns]
+    columns = [[_plain(value) for value in column] for _, column in frame.items()]
+    return _RENDERERS[fmt](header, columns)
+
+
+def format_json(data: Any) -> str:
+    """Renders nested dicts, lists and Series as JSON; NaN and infinities are null."""
+    return json.dumps(_jsonable(data), indent=2, allow_nan=False)
+
+
+def printable(text: str) -> str:
+    """Spells out the characters that would break a line or steer a terminal."""
+    return "".join(
+        repr(c)[1:-1]
+        if unicodedata.category(c) in _UNSAFE_CATEGORIES or c in _BIDI_CONTROLS
+        else c
+        for c in text
+    )
+
+
+def _plain(value: Any) -> Any:
+    """Returns a Python scalar, with None for every kind of missing value."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    return None if pd.api.types.is_scalar(value) and pd.isna(value) else value
+
+
+def _jsonable(value: Any) -> Any:
+    if isinstance(value, Mapping | pd.Series):
+        return {str(key): _jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [_jsonable(item) for item in value]
+    value = _plain(value)
+    if isinstance(value, float) and math.isinf(value):
+        return None
+    return value if isinstance(value, int | float | None) else str(value)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _is_numeric(column: list[Any]) -> bool:
+    return all(value is None or _is_number(value) for value in column)
+
+
+def _decimals(column: list[Any]) -> int:
+    """Returns the decimals that a column shares, so that its points line up."""
+    values = [v for v in column if isinstance(v, float) and math.isfinite(v) and v]
+    if not values:
+        return 0
+    before_point = max(1, math.floor(math.log10(max(map(abs, values)))) + 1)
+    most = max(0, _DIGITS - before_point)
+    return next(
+        n for n in range(most + 1) if all(round(v, n) == round(v, most) for v in values)
+    )
+
+
+def _number(value: float, decimals: int) -> str:
+    if isinstance(value, int) or not math.isfinite(value):
+        return str(value)
+    if abs(value) >= 1e15:
+        return f"{value:.{_DIGITS}g}"
+    # A value far below its neighbours must not be shown as 0, or to one digit.
+    if abs(round(value, decimals) - value) > 0.005 * abs(value):
+        return f"{value:.3g}"
+    return f"{value:z.{decimals}f}"
+
+
+def _shown(
+    header: list[str], columns: list[list[Any]], escape: Callable[[str], str]
+) -> list[list[str]]:
+    """Returns the header and the rows as cells, padded to their column's width."""
+    padded = []
+    for name, column in zip(header, columns, strict=True):
+        decimals = _decimals(column)
+        cells = [escape(printable(name))]
+        for value in column:
+            if value is None:
+                cells.append(_MISSING)
+            elif isinstance(value, bool):
+                cells.append("yes" if value else "no")
+            elif _is_number(value):
+                cells.append(_number(value, decimals))
+            else:
+                cells.append(escape(printable(str(value))))
+        width = max(3, *map(cell_len, cells))
+        right = _is_numeric(column)
+        gaps = [" " * (width - cell_len(cell)) for cell in cells]
+        padded.append(
+            [g + c if right else c + g for c, g in zip(cells, gaps, strict=True)]
+        )
+    return [list(row) for row in zip(*padded, strict=True)] or [[]]
+
+
+def _table(header: list[str], columns: list[list[Any]]) -> str:
+    top, *rows = _shown(header, columns, str)
+    rule = ["-" * cell_len(cell) for cell in top]
+    return "\n".join("  ".join(row).rstrip() for row in [top, rule, *rows])
+
+
+def _markdown(header: list[str], columns: list[list[Any]]) -> str:
+    top, *rows = _shown(header, columns, lambda text: _MARKDOWN.sub(r"\\\g<0>", text))
+    rule = [
+        "-" * (cell_len(cell) - 1) + (":" if _is_numeric(column) else "-")
+        for cell, column in zip(top, columns, strict=True)
+    ]
+    return "\n".join(f"| {' | '.join(row)} |" for row in [top, rule, *rows])
+
+
+def _latex_text(text: str) -> str:
+    escaped = "".join(_LATEX.get(c, c) for c in text)
+    return re.sub("-(?=-)", "-{}", escaped)
+
+
+def _latex(header: list[str], columns: list[list[Any]]) -> str:
+    top, *rows = (
+        " & ".join(row) + r" \\" for row in _shown(header, columns, _latex_text)
+    )
+    alignment = "".join("r" if _is_numeric(column) else "l" for column in columns)
+    body = [r"\hline", top, r"\hline", *rows, r"\hline"]
+    return "\n".join([rf"\begin{{tabular}}{{{alignment}}}", *body, r"\end{tabular}"])
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if value is None or _is_number(value):
+        return value
+    text = printable(str(value))
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def _csv(header: list[str], columns: list[list[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        map(_csv_cell, row) for row in [header, *zip(*columns, strict=True)]
+    )
+    return text.getvalue().removesuffix("\n")
+
+
+def _json(header: list[str], columns: list[list[Any]]) -> str:
+    return format_json(
+        [dict(zip(header, row, strict=True)) for row in zip(*columns, strict=True)]
+    )
+
+
+_RENDERERS = {
+    "table": _table,
+    "csv": _csv,
+    "json": _json,
+    "markdown": _markdown,
+    "latex": _latex,
+}

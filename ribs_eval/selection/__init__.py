@@ -1,0 +1,6 @@
+"""Steer a run: choose emitters and parents from the equilibrium of a game."""
+
+from ribs_eval.selection._archive import NashArchive
+from ribs_eval.selection._scheduler import NashScheduler
+
+__all__ = ["NashArchive", "NashScheduler"]

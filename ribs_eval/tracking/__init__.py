@@ -1,0 +1,6 @@
+"""Watch a run: wrappers that call callbacks, the QD score AUC, and stock callbacks."""
+
+import lazy_loader
+
+# The names are listed in __init__.pyi. Lazy, so that qd_score_auc needs no ribs.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

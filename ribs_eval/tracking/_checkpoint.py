@@ -1,0 +1,114 @@
+"""Atomic checkpoints of a tracked run."""
+
+import json
+import os
+import pickle
+import warnings
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import ribs
+
+from .._atomic import write_atomically
+from ._checks import count
+from ._event import Event
+
+# A checkpoint is this mark, a line of JSON with the versions, and a pickle.
+_MARK = b"ribs_eval checkpoint "
+_VERSION = 1
+
+
+class Checkpoint:
+    """A callback that saves the tracked scheduler or archive, with its callbacks.
+
+    It runs after the other callbacks, wherever it stands in the list. It saves at the
+    first event, so that a run that cannot be saved fails early; at every ``every``-th
+    iteration; and when a stopping rule is met. A failed save leaves the last one whole.
+
+    Args:
+        path: The file, which each save replaces. Missing folders are created.
+        every: Iterations between saves.
+        state: Anything else that the run depends on, such as the random generator of
+            a noisy evaluation. It is saved too, and is the ``state`` attribute of the
+            restored callback.
+        overwrite: Whether a new run may replace a file that is already there.
+
+    Raises:
+        FileExistsError: At the first event, if the file exists and ``overwrite`` is
+            false.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        every: int = 100,
+        state: Any = None,
+        overwrite: bool = False,
+    ) -> None:
+        self.path = path
+        self.state = state
+        self._every = count("every", every)
+        self._overwrite = overwrite
+        self._begun = False
+
+    def __call__(self, event: Event) -> None:
+        """Saves the run, if a save is due."""
+        due = not self._begun or event.iteration % self._every == 0
+        if not (due or event.source.should_stop()):
+            return
+        path = Path(self.path)
+        if not (self._begun or self._overwrite) and path.exists():
+            raise FileExistsError(
+                f"{path} already exists. Resume that run with load_checkpoint, choose "
+                "another path, or pass overwrite=True."
+            )
+        self._begun = True
+        versions = json.dumps({"format": _VERSION, "ribs": ribs.__version__})
+        header = _MARK + versions.encode() + b"\n"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, header + cloudpickle.dumps(event.source))
+
+
+def load_checkpoint(path: str | os.PathLike[str]) -> Any:
+    """Returns the ``TrackedScheduler`` or ``TrackedArchive`` that was saved.
+
+    Take the restored callbacks from its ``callbacks``. A checkpoint is a pickle, which
+    can run code: load only files that you trust. One written under another version of
+    ribs gives a warning.
+
+    Args:
+        path: A file written by ``Checkpoint``.
+
+    Raises:
+        ValueError: The file is no checkpoint, is in a newer format, or cannot be
+            restored with the installed packages.
+    """
+    with Path(path).open("rb") as file:
+        if file.read(len(_MARK)) != _MARK:
+            raise ValueError(f"{path} is not a file written by Checkpoint.")
+        try:
+            versions = json.loads(file.readline())
+        except ValueError as error:
+            raise ValueError(f"{path} is damaged: its header is cut short.") from error
+        if versions["format"] != _VERSION:
+            raise ValueError(
+                f"{path} is in checkpoint format {versions['format']}, but this "
+                f"ribs_eval reads format {_VERSION}. Upgrade ribs_eval."
+            )
+        mismatch = (
+            f" It was written with ribs {versions['ribs']}, but {ribs.__version__} is "
+            f"installed. Install ribs=={versions['ribs']} to resume exactly."
+            if versions["ribs"] != ribs.__version__
+            else ""
+        )
+        try:
+            tracked = pickle.load(file)
+        except Exception as error:
+            raise ValueError(
+                f"{path} cannot be restored: {error!r}.{mismatch}"
+            ) from error
+    if mismatch:
+        warnings.warn(f"{path} may not resume as it ran.{mismatch}", stacklevel=2)
+    return tracked

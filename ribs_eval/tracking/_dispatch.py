@@ -1,0 +1,69 @@
+"""Hands each event to every callback exactly once, whatever the others do."""
+
+from collections import deque
+from collections.abc import Iterable
+from typing import Any
+
+from ._auc import QDScoreAUC
+from ._checkpoint import Checkpoint
+from ._event import Callback, Event
+
+
+def _turn(callback: Callback) -> int:
+    """Others may read the AUC, and a checkpoint should hold what all of them did."""
+    if isinstance(callback, QDScoreAUC):
+        return 0
+    return 2 if isinstance(callback, Checkpoint) else 1
+
+
+class Dispatcher:
+    """A queue of the calls that are owed to callbacks.
+
+    The queue is pickled too, so a copy that a callback takes makes the calls that
+    were still to come.
+    """
+
+    def __init__(self, callbacks: Iterable[Callback]) -> None:
+        if not isinstance(callbacks, Iterable):
+            raise TypeError(
+                f"callbacks must be a list, but it is a {type(callbacks).__name__}. "
+                "Write callbacks=[callback]."
+            )
+        self.callbacks = tuple(callbacks)
+        for callback in self.callbacks:
+            if isinstance(callback, type) or not callable(callback):
+                raise TypeError(
+                    f"{callback!r} is not a callback. Pass a function of one event, "
+                    "or an instance such as QDScoreAUC()."
+                )
+        self._in_turn = sorted(self.callbacks, key=_turn)
+        self._owed: deque[tuple[Callback, Event]] = deque()
+        self._busy = False
+
+    def post(self, event: Event) -> None:
+        """Queues ``event`` for every callback."""
+        self._owed.extend([(callback, event) for callback in self._in_turn])
+
+    def deliver(self) -> list[Exception]:
+        """Makes the calls that are owed, and returns what they raised."""
+        failures: list[Exception] = []
+        if self._busy:  # A callback has called back into its wrapper.
+            return failures
+        self._busy = True
+        try:
+            while self._owed:
+                callback, event = self._owed.popleft()
+                try:
+                    callback(event)
+                except Exception as error:
+                    error.add_note(
+                        f"Raised by a callback at iteration {event.iteration}. The "
+                        "iteration is recorded, and the run can go on."
+                    )
+                    failures.append(error)
+        finally:
+            self._busy = False
+        return failures
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_busy": False}

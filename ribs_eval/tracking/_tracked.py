@@ -1,0 +1,197 @@
+"""The wrappers that add callbacks to a pyribs scheduler or archive."""
+
+from collections.abc import Iterable
+from functools import partial
+from itertools import chain
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from .._wrapper import ArchiveWrapper, layers, unwrap
+from ._event import Callback
+from ._tracker import Tracked
+
+
+class TrackedScheduler(Tracked):
+    """A scheduler that calls callbacks after each ``tell``.
+
+    It scores the scheduler's ``result_archive``, forwards every other public
+    attribute, and leaves the search exactly as it was.
+
+    Args:
+        scheduler: Any pyribs scheduler, or a ``NashScheduler``.
+        callbacks: Callables that take one ``Event``. If one raises, the others are
+            still called, and ``tell`` raises the error when the iteration is complete.
+        initial_evaluations: Evaluations spent on seeding the archive before the loop.
+            They are reported as iteration 0, with the seeded archive's score.
+
+    Raises:
+        TypeError: ``scheduler`` is no scheduler, or a callback cannot be called.
+        ValueError: The scored archive has no QD score, or the scheduler's archive and
+            result archive are one archive under different wrappers.
+
+    Example:
+        >>> from ribs.archives import GridArchive
+        >>> from ribs.emitters import GaussianEmitter
+        >>> from ribs.schedulers import Scheduler
+        >>> from ribs_eval import QDScoreAUC
+        >>> archive = GridArchive(solution_dim=2, dims=[5, 5], ranges=[(-1, 1)] * 2)
+        >>> emitter = GaussianEmitter(archive, sigma=0.5, x0=[0, 0], batch_size=8)
+        >>> auc = QDScoreAUC()
+        >>> scheduler = TrackedScheduler(Scheduler(archive, [emitter]), [auc])
+        >>> for _ in range(10):
+        ...     solutions = scheduler.ask()
+        ...     scheduler.tell(1 / (1 + (solutions**2).sum(axis=1)), solutions)
+        >>> auc.evaluations
+        80
+    """
+
+    def __init__(
+        self,
+        scheduler: Any,
+        callbacks: Iterable[Callback] = (),
+        *,
+        initial_evaluations: int | None = None,
+    ) -> None:
+        if not (hasattr(scheduler, "tell") and hasattr(scheduler, "result_archive")):
+            raise TypeError(
+                f"TrackedScheduler needs a scheduler, but got {type(scheduler).__name__}"
+                ". To track an archive, use TrackedArchive."
+            )
+        main, result = scheduler.archive, scheduler.result_archive
+        if main is not result and unwrap(main) is unwrap(result):
+            raise ValueError(
+                "The scheduler's archive and result_archive wrap the same archive, so "
+                "each solution would be added twice. Leave out result_archive, or "
+                "make it a separate archive."
+            )
+        super().__init__(scheduler, callbacks, initial_evaluations)
+
+    def ask(self) -> Any:
+        """Returns the scheduler's next solutions, of shape (batch_size, ...)."""
+        return self._ask(self._inner.ask)
+
+    def ask_dqd(self) -> Any:
+        """Returns the solutions whose gradients the scheduler needs."""
+        return self._ask(self._inner.ask_dqd)
+
+    def tell(
+        self, objective: ArrayLike | None, measures: ArrayLike, **fields: Any
+    ) -> Any:
+        """Tells the scheduler the results, and sends one event.
+
+        If the scheduler rejects the batch, its error is raised and nothing is counted.
+
+        Args:
+            objective: Shape (batch_size,), or None where the archive allows it.
+            measures: Shape (batch_size, measure_dim).
+            **fields: The archive's extra fields.
+        """
+        tell = partial(self._inner.tell, objective, measures, **fields)
+        return self._add(tell, objective, measures, report=True)
+
+    def tell_dqd(
+        self,
+        objective: ArrayLike | None,
+        measures: ArrayLike,
+        jacobian: ArrayLike,
+        **fields: Any,
+    ) -> Any:
+        """Tells the scheduler the gradients. They count towards the next event.
+
+        Args:
+            objective: Shape (batch_size,).
+            measures: Shape (batch_size, measure_dim).
+            jacobian: Shape (batch_size, 1 + measure_dim, solution_dim).
+            **fields: The archive's extra fields.
+        """
+        tell = partial(self._inner.tell_dqd, objective, measures, jacobian, **fields)
+        return self._add(tell, objective, measures, report=False)
+
+    def _scored_archive(self) -> Any:
+        return self._inner.result_archive
+
+    def _layers(self) -> Iterable[Any]:
+        inner = self._inner
+        return chain(layers(self), layers(inner.archive), layers(inner.result_archive))
+
+
+class TrackedArchive(Tracked, ArchiveWrapper):
+    """An archive that calls callbacks after each ``add`` and ``add_single``.
+
+    It serves loops that have no scheduler, such as asynchronous ones.
+
+    Args:
+        archive: Any pyribs archive that stores elites, or a ``NashArchive``.
+        callbacks: Callables that take one ``Event``. If one raises, the others are
+            still called, and the add raises the error after storing the solutions.
+        initial_evaluations: Evaluations spent on what the archive already holds. They
+            are reported as iteration 0, with the seeded archive's score.
+
+    Raises:
+        TypeError: ``archive`` is no archive, or a callback cannot be called.
+        ValueError: The archive has no QD score.
+
+    Example:
+        >>> from ribs.archives import GridArchive
+        >>> grid = GridArchive(solution_dim=1, dims=[4], ranges=[(0, 1)])
+        >>> archive = TrackedArchive(grid, [lambda event: print(event.qd_score)])
+        >>> info = archive.add_single([0.0], 2.5, [0.1])
+        2.5
+    """
+
+    def __init__(
+        self,
+        archive: Any,
+        callbacks: Iterable[Callback] = (),
+        *,
+        initial_evaluations: int | None = None,
+    ) -> None:
+        if not hasattr(archive, "add"):
+            raise TypeError(
+                f"TrackedArchive needs an archive, but got {type(archive).__name__}. "
+                "To track a scheduler, use TrackedScheduler."
+            )
+        super().__init__(archive, callbacks, initial_evaluations)
+
+    def add(
+        self,
+        solution: ArrayLike,
+        objective: ArrayLike | None,
+        measures: ArrayLike,
+        **fields: Any,
+    ) -> Any:
+        """Adds a batch, sends one event, and returns the archive's ``add_info``.
+
+        Args:
+            solution: Shape (batch_size, solution_dim).
+            objective: Shape (batch_size,), or None where the archive allows it.
+            measures: Shape (batch_size, measure_dim).
+            **fields: The archive's extra fields.
+        """
+        add = partial(self._inner.add, solution, objective, measures, **fields)
+        return self._add(add, objective, measures, report=True)
+
+    def add_single(
+        self,
+        solution: ArrayLike,
+        objective: ArrayLike | None,
+        measures: ArrayLike,
+        **fields: Any,
+    ) -> Any:
+        """Adds one solution, sends one event, and returns the archive's ``add_info``.
+
+        Args:
+            solution: Shape (solution_dim,).
+            objective: A number, or None where the archive allows it.
+            measures: Shape (measure_dim,).
+            **fields: The archive's extra fields.
+        """
+        add = partial(self._inner.add_single, solution, objective, measures, **fields)
+        return self._add(add, [objective], [measures], report=True)
+
+    def _scored_archive(self) -> Any:
+        return self._inner
+
+    def _layers(self) -> Iterable[Any]:
+        return layers(self)

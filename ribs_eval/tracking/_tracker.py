@@ -1,0 +1,193 @@
+"""Turns the batches that reach an archive into events."""
+
+import warnings
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
+from typing import Any
+
+from .._archives import stores_elites
+from .._wrapper import Wrapper, unwrap
+from ._checks import count
+from ._dispatch import Dispatcher
+from ._event import Callback, Event
+from ._meter import Meter, Reading, meter_for
+
+# While one tracked call runs inside another, the inner callbacks' errors wait here.
+# Raised at once, they would abort the outer call and cost it its event.
+_held_failures: ContextVar[list[Exception] | None] = ContextVar("held", default=None)
+
+
+def _raise_or_hold(failures: list[Exception]) -> None:
+    held = _held_failures.get()
+    if held is not None:
+        held.extend(failures)
+    elif failures:
+        for other in failures[1:]:
+            failures[0].add_note(f"Another callback raised {other!r}.")
+        raise failures[0]
+
+
+def _checked_meter(archive: Any) -> Meter:
+    """Returns a meter for ``archive``, if it has a QD score."""
+    name = type(archive).__name__
+    if not stores_elites(archive):
+        raise ValueError(
+            f"{name} has no QD score. Give the scheduler a result_archive, for "
+            "example a GridArchive over the same measures, and track the scheduler."
+        )
+    for attribute in ("data", "cells", "qd_score_offset"):
+        if not hasattr(archive, attribute):
+            raise ValueError(
+                f"{name} has no {attribute!r}, which the QD score needs. Add it, or "
+                "give the scheduler a GridArchive as its result_archive."
+            )
+    if getattr(archive, "learning_rate", 1) != 1:
+        warnings.warn(
+            f"The scored {name} has learning_rate={archive.learning_rate}, so it "
+            "replaces elites with worse ones and its QD score understates the run. "
+            "Score a result_archive that has no learning_rate.",
+            stacklevel=4,
+        )
+    return meter_for(archive)
+
+
+class Tracked(Wrapper):
+    """What ``TrackedScheduler`` and ``TrackedArchive`` have in common."""
+
+    def __init__(
+        self, inner: Any, callbacks: Iterable[Callback], initial_evaluations: int | None
+    ) -> None:
+        super().__init__(inner)
+        self._dispatcher = Dispatcher(callbacks)
+        self._initial_evaluations = (
+            None
+            if initial_evaluations is None
+            else count("initial_evaluations", initial_evaluations, minimum=0)
+        )
+        self._meter = _checked_meter(unwrap(self._scored_archive()))
+        self._started = False
+        self._latest: Event | None = None
+        self._unreported = 0  # Evaluations that belong to the next event.
+        self._warned_of_offset = False
+        self._warnings: list[str] = []
+
+    @property
+    def callbacks(self) -> tuple[Callback, ...]:
+        """The callbacks, in the order given. A restored run has its own copies."""
+        return self._dispatcher.callbacks
+
+    @property
+    def iteration(self) -> int:
+        """The number of finished iterations."""
+        return self._latest.iteration if self._latest else 0
+
+    @property
+    def evaluations(self) -> int:
+        """Solutions evaluated up to the last finished iteration."""
+        if self._latest:
+            return self._latest.evaluations
+        return self._initial_evaluations or 0
+
+    def should_stop(self) -> bool:
+        """Whether a stopping rule, here or on a tracked object inside, is met.
+
+        A stopping rule is a callback with a method ``should_stop(event)``, which is
+        asked about the latest event. Nothing stops unless your loop does.
+        """
+        _raise_or_hold(self._catch_up())
+        return any(
+            callback.should_stop(layer._latest)
+            for layer in self._layers()
+            if isinstance(layer, Tracked) and layer._latest
+            for callback in layer.callbacks
+            if hasattr(callback, "should_stop")
+        )
+
+    def _scored_archive(self) -> Any:
+        raise NotImplementedError
+
+    def _layers(self) -> Iterable[Any]:
+        """This wrapper and everything in it that may be tracked too."""
+        raise NotImplementedError
+
+    def _ask(self, ask: Callable[[], Any]) -> Any:
+        _raise_or_hold(self._catch_up())
+        return ask()
+
+    def _add(
+        self, add: Callable[[], Any], objective: Any, measures: Any, *, report: bool
+    ) -> Any:
+        """Calls ``add``, which stores a batch, and sends an event if ``report``."""
+        # The batch has been paid for, so no callback's error may keep it out.
+        failures = self._catch_up()
+        self._meter.before_add()
+        token = _held_failures.set(failures)
+        try:
+            result = add()
+        except Exception as error:
+            for failure in failures:
+                error.add_note(f"A callback also raised {failure!r}.")
+            raise
+        finally:
+            _held_failures.reset(token)
+
+        self._unreported += len(measures)
+        archive = unwrap(self._scored_archive())
+        if archive is not self._meter.archive:  # Some schedulers let it be replaced.
+            self._meter = _checked_meter(archive)
+        reading = self._meter.after_add(objective, measures)
+        if report:
+            self._post(self.iteration + 1, reading)
+        _raise_or_hold(failures + self._catch_up())
+        return result
+
+    def _catch_up(self) -> list[Exception]:
+        """Makes the calls and warnings that are due, and returns what they raised."""
+        if not self._started:
+            self._start()
+        failures = self._dispatcher.deliver()
+        while self._warnings:
+            try:
+                warnings.warn(self._warnings.pop(), stacklevel=4)
+            except Warning as error:  # The user has made warnings errors.
+                failures.append(error)
+        return failures
+
+    def _start(self) -> None:
+        """Accounts for what was put in the archive before the loop."""
+        self._started = True
+        reading = self._meter.read()
+        if self._initial_evaluations:
+            self._unreported = self._initial_evaluations
+            self._post(0, reading)
+        elif self._initial_evaluations is None and reading.num_elites:
+            self._warnings.append(
+                f"The archive held {reading.num_elites} elites before tracking began, "
+                "and the AUC does not count what they cost. Pass initial_evaluations: "
+                "the number of evaluations spent on them, or 0 if they were free."
+            )
+
+    def _post(self, iteration: int, reading: Reading) -> None:
+        latest, batch_size = self._latest, self._unreported
+        self._latest = Event(
+            iteration=iteration,
+            evaluations=(latest.evaluations if latest else 0) + batch_size,
+            batch_size=batch_size,
+            qd_score=reading.qd_score,
+            coverage=reading.coverage,
+            num_elites=reading.num_elites,
+            obj_max=reading.obj_max,
+            auc=(latest.auc if latest else 0.0) + batch_size * reading.qd_score,
+            archive=self._scored_archive(),
+            source=self,
+        )
+        self._unreported = 0
+        self._dispatcher.post(self._latest)
+        if self._meter.below_offset and not self._warned_of_offset:
+            self._warned_of_offset = True
+            self._warnings.append(
+                "An elite's objective is below the archive's qd_score_offset "
+                f"({self._meter.archive.qd_score_offset}), so filling a cell can lower "
+                "the QD score. Set qd_score_offset to the lowest possible objective, "
+                "or rescore afterwards with QDScoreAUC.area(offset=...)."
+            )

@@ -26,7 +26,11 @@ class Area(NamedTuple):
 
 
 def curve_area(
-    evaluations: ArrayLike, scores: ArrayLike, batch_size: ArrayLike = 1
+    evaluations: ArrayLike,
+    scores: ArrayLike,
+    batch_size: ArrayLike = 1,
+    *,
+    budget: float = np.inf,
 ) -> Area:
     """Returns the area under one run's curve, with bounds where it is sparse.
 
@@ -36,7 +40,9 @@ def curve_area(
         evaluations: (n,) evaluations spent up to each logged point, rising.
         scores: (n,) the score at each point.
         batch_size: Scalar or (n,); the evaluations of the iteration that ends at
-            each point. Where it is unknown, 1 gives bounds that hold for any.
+            each point. Where it is unknown (NaN), the bounds hold for any.
+        budget: Count only this many evaluations. A batch that overshoots counts
+            for those that fit, at the score after the whole batch.
 
     Raises:
         ValueError: The arrays are empty, differ in shape or are not finite, or
@@ -55,19 +61,20 @@ def curve_area(
             f"Expected one score per point; got shapes {x.shape} and {y.shape}."
         )
     width = np.diff(x, prepend=0.0)
-    last_batch = np.minimum(np.asarray(batch_size, dtype=float), width)
+    last_batch = np.minimum(np.nan_to_num(np.asarray(batch_size, float), nan=1), width)
     if not np.isfinite([x, y, last_batch]).all():
         raise ValueError("Evaluations, scores and batch sizes must be finite.")
     if width[0] < 0 or (width[1:] <= 0).any():
         raise ValueError("Evaluations must start at 0 or above, and rise.")
 
     before = np.concatenate([y[:1] if x[0] == 0 else [0.0], y[:-1]])
-    skipped = width - last_batch
-    known = last_batch @ y
+    skipped = np.clip(budget - (x - width), 0, width - last_batch)
+    known = np.clip(budget - (x - last_batch), 0, last_batch) @ y
     lower = float(known + skipped @ np.minimum(before, y))
     upper = float(known + skipped @ np.maximum(before, y))
-    # Summing a straight line over equal batches gives exactly the midpoint.
-    estimate = lower + (upper - lower) / 2
+    # The mean of a straight line over the skipped batches; 1/2 for a whole gap.
+    along = (skipped + last_batch) / np.maximum(2 * width, 1)
+    estimate = float(known + skipped @ (before + along * (y - before)))
     # A running sum in float32 can dip by a rounding error.
     falls = (y < before - 1e-6 * np.abs(before)).any()
     return Area(estimate, lower, upper, not skipped.any(), bool(falls))

@@ -1,0 +1,58 @@
+"""``ribs-eval auc``."""
+
+from typing import Any
+
+import click
+
+from ._file_options import decimal_option
+from ._options import format_option
+
+
+@click.command()
+@click.argument("logs", nargs=-1, required=True, metavar="LOG...")
+@click.option(
+    "--batch-size",
+    type=int,
+    help="Solutions evaluated in one iteration, over all emitters. Needed for logs "
+    "that count only iterations.",
+)
+@click.option(
+    "--budget", type=int, help="Count only this many evaluations of each run."
+)
+@click.option(
+    "--initial-evaluations",
+    type=int,
+    help="Evaluations before iteration 1. [default: one batch if a CSV log has a "
+    "score at iteration 0]",
+)
+@click.option(
+    "--x-column", metavar="NAME", help="The column of iterations or evaluations."
+)
+@click.option(
+    "--x-unit",
+    type=click.Choice(["iterations", "evaluations"], case_sensitive=False),
+    help="What --x-column, or a column called Step, counts.",
+)
+@click.option(
+    "--score-column", metavar="NAME", help="The column or metric of the QD score."
+)
+@decimal_option
+@format_option
+def command(
+    logs: tuple[str, ...], budget: int | None, fmt: str, **options: Any
+) -> None:
+    """Compute the QD score AUC from run logs.
+
+    Reads ribs_eval's CSV log, pyribs' metrics.json, the summary.csv of DQD and
+    CMA-MAE, QDax's CSV, and exports from TensorBoard and Weights & Biases. A log
+    that skips iterations gives an estimate with bounds.
+    """
+    from ribs_eval.analysis import format_table, read_logs
+    from ribs_eval.analysis._log_auc import auc_table
+    from ribs_eval.analysis._messages import command_line
+
+    with command_line():
+        table = auc_table(read_logs(logs, **options), budget=budget)
+    if table["exact"].all() and fmt not in ("csv", "json"):
+        table = table.drop(columns=["auc_lower", "auc_upper"])
+    click.echo(format_table(table, fmt))

@@ -1,0 +1,288 @@
+"""Splits a text file into a header and rows, however it was saved."""
+
+import csv
+import io
+import itertools
+import os
+import re
+import statistics
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ._messages import quote, warn
+from ._numbers import SPREAD, is_number, is_text
+from ._sheet import Sheet, key
+
+MAX_BYTES = 200_000_000
+SUMMARIES = {"total", "totals", "grandtotal", "sum", "mean", "average", "avg", "median"}
+
+# Commas and spaces also occur inside numbers and names, so they are tried last.
+_SEPARATORS = ["\t", ";", "|", ",", " "]
+_SAMPLE_ROWS = 60
+_SAMPLE_CELLS = 20_000
+_DECORATION = re.compile(r"\s*(```.*|[-=:|+\s]*(---|===|\|:?-+:?\|)[-=:|+\s]*)\s*")
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
+    comment: bool
+
+
+class _Layout(NamedTuple):
+    """What one separator makes of the top of a file."""
+
+    separator: str
+    header: _Row | None
+    first_line: int
+    width: int
+    regular: bool
+    above: _Row | None
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """Returns the text of a UTF-8 file."""
+    if (size := Path(path).stat().st_size) > MAX_BYTES:
+        raise ValueError(
+            f"{path} has {size:,} bytes; the limit is {MAX_BYTES:,}. Split it, or "
+            "delete the columns that are not needed."
+        )
+    not_text = ValueError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.")
+    try:
+        text = Path(path).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise not_text from None
+    if "\0" in text:
+        raise not_text
+    if not text.strip():
+        raise ValueError(f"{path} is empty: it has no rows.")
+    return unicodedata.normalize("NFC", text)
+
+
+def split_sheet(
+    text: str, source: str, *, decimal: str | None, may_be_torn: bool = False
+) -> Sheet:
+    """Finds the separator and the header, and returns the cells.
+
+    Args:
+        text: The file's text.
+        source: The file's name, for messages.
+        decimal: ``"."``, ``","`` or None to let the numbers decide.
+        may_be_torn: Leave out a last line that was cut short, as by a kill.
+    """
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"The decimal mark must be '.' or ','; got {decimal!r}.")
+    layouts = [found for s in _SEPARATORS if (found := _layout(text, s))]
+    if not layouts:
+        raise ValueError(
+            f"{source} has no rows of data: no line holds a number and a second cell, "
+            "separated by a comma, semicolon, tab, bar or space."
+        )
+    layout = next((found for found in layouts if found.regular), layouts[0])
+    try:
+        rows = _body(text, source, layout)
+    except csv.Error as error:
+        raise ValueError(f"{source}, {error}. Check the quotes there.") from None
+
+    header = layout.header.cells if layout.header else [""] * layout.width
+    if may_be_torn and not text.endswith("\n") and len(rows[-1].cells) < len(header):
+        warn(f"{source}, line {rows.pop().line}: the last line is cut short; left out.")
+    _drop_summaries(rows, source)
+    if not rows:
+        raise ValueError(f"{source} has no rows of data below its header.")
+    sheet = Sheet(
+        source,
+        header,
+        [row.cells for row in rows],
+        [row.line for row in rows],
+        layout.separator,
+        decimal,
+        "" if layout.header else _why_no_header(layout),
+    )
+    _make_rectangular(sheet)
+    return sheet
+
+
+def _lines(text: str, separator: str) -> Iterator[str]:
+    for line in io.StringIO(text):
+        if line.lstrip().startswith("#") and line.count('"') % 2:
+            line = line.replace('"', "")
+        if _DECORATION.fullmatch(line):
+            line = "\n"
+        elif separator == " ":
+            line = SPREAD.sub("±", line.replace("\t", " ").strip()) + "\n"
+        yield line
+
+
+def _rows(text: str, separator: str, *, strict: bool) -> Iterator[_Row]:
+    """Yields the rows that hold anything, with the # taken off comments."""
+    reader = csv.reader(
+        _lines(text, separator),
+        delimiter=separator,
+        skipinitialspace=True,
+        strict=strict,
+    )
+    line = 1
+    try:
+        for raw in reader:
+            cells = [cell.strip() for cell in raw]
+            if any(cells):
+                # "#1,0.5" is a name and a number; "# 1,0.5" and "#a,b" are comments.
+                comment = cells[0].startswith("#") and (
+                    cells[0][1:2] in ("", " ", "#") or not any(map(is_number, cells))
+                )
+                if comment:
+                    cells[0] = cells[0].lstrip("# ")
+                    cells = cells[1:] if separator == " " and not cells[0] else cells
+                yield _Row(line, cells, comment)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if strict:
+            raise csv.Error(f"line {line}: {error}") from None
+
+
+def _extent(cells: list[str]) -> int:
+    return max((i + 1 for i, cell in enumerate(cells) if cell), default=0)
+
+
+def _texts(cells: list[str]) -> int:
+    return sum(map(is_text, cells))
+
+
+def _sample(text: str, separator: str) -> list[_Row]:
+    """Returns the rows at the top: enough to reach past any preamble."""
+    sample, cells = [], 0
+    rows = _rows(text, separator, strict=False)
+    for row in itertools.islice(rows, 20 * _SAMPLE_ROWS):
+        sample.append(row)
+        cells += len(row.cells)
+        count = sum(not row.comment for row in sample)
+        if count >= _SAMPLE_ROWS or (cells > _SAMPLE_CELLS and count >= 8):
+            break
+    return sample
+
+
+def _layout(text: str, separator: str) -> _Layout | None:
+    """Locates header and data; None if this separator yields no rows of numbers."""
+    sample = _sample(text, separator)
+    numeric = [
+        row
+        for row in sample
+        if not row.comment and len(row.cells) > 1 and any(map(is_number, row.cells))
+    ]
+    if not numeric:
+        return None
+    # Titles may hold numbers too, so the lower rows say what data looks like.
+    lower = numeric[(len(numeric) - 1) // 2 :] if len(numeric) > 2 else numeric
+    width = statistics.mode(len(row.cells) for row in lower)
+    extent = statistics.mode(_extent(row.cells) for row in lower)
+    texts = min(_texts(row.cells) for row in lower if len(row.cells) == width)
+    first = next(
+        row
+        for row in numeric
+        if _texts(row.cells) <= texts
+        and (len(row.cells) >= width - 1 or _extent(row.cells) >= extent)
+    )
+
+    def fits(cells: list[str]) -> bool:
+        # R and pandas leave out the header's cell above the rows' names.
+        corner = texts > 0 and len(cells) == width - 1
+        aligned = len(cells) == width or _extent(cells) == extent or corner
+        return aligned and sum(map(bool, cells)) >= min(2, extent) and _texts(cells) > 0
+
+    above = [row for row in sample if row.line < first.line]
+    fitting = [row for row in above if fits(row.cells)]
+    plain = [row for row in fitting if not row.comment]
+    # Among spaces a title can pass for a header; elsewhere a row of units can.
+    candidates = plain[:: -1 if separator == " " else 1] or fitting[-1:]
+    header = max(candidates, key=lambda row: _texts(row.cells), default=None)
+    if header:
+        first_line = header.line + 1
+        if len(header.cells) == width - 1 and _extent(header.cells) < extent:
+            header = header._replace(cells=["", *header.cells])
+    else:
+        # A row above that holds numbers is data, and its faults must be reported.
+        first_line = next(
+            row.line
+            for row in numeric
+            if row is first or _texts(row.cells[1:]) < sum(map(is_number, row.cells))
+            if row is first or len(row.cells) > 2 or is_number(row.cells[0])
+        )
+    data = [row for row in sample if row.line >= first_line and not row.comment]
+    even = 2 * sum(len(row.cells) == width for row in data) >= len(data)
+    # Split at its commas, "a 1,5 2,5" has numbers, but mostly broken ones.
+    regular = even and (header is not None or texts <= min(1, width - 2))
+    if separator == "," and not header and texts:
+        regular = regular and not any(" " in cell for cell in first.cells[1:])
+    return _Layout(
+        separator, header, first_line, width, regular, above[-1] if above else None
+    )
+
+
+def _why_no_header(layout: _Layout) -> str:
+    if layout.above is None:
+        return "the file has no header"
+    return (
+        f"line {layout.above.line} is no header: it has {_extent(layout.above.cells)} "
+        f"cells, and the rows below have {layout.width}"
+    )
+
+
+def _body(text: str, source: str, layout: _Layout) -> list[_Row]:
+    header = layout.header.cells if layout.header else None
+    rows = []
+    for row in _rows(text, layout.separator, strict=True):
+        # Files that were joined end to end repeat their header.
+        if row.line < layout.first_line or row.cells == header:
+            continue
+        if not row.comment:
+            rows.append(row)
+        elif len(row.cells) == layout.width and any(map(is_number, row.cells)):
+            warn(f"{source}, line {row.line} starts with # and is left out.")
+    return rows
+
+
+def _drop_summaries(rows: list[_Row], source: str) -> None:
+    """Removes totals and means from the foot of a table."""
+    while rows:
+        label = next((cell for cell in rows[-1].cells if is_text(cell)), "")
+        if key(label) not in SUMMARIES or any(label in r.cells for r in rows[:-1]):
+            return
+        warn(
+            f"{source}, line {rows.pop().line}: the row {quote(label)} is taken for a "
+            "summary and left out. Rename it if it is data."
+        )
+
+
+def _make_rectangular(sheet: Sheet) -> None:
+    """Checks each row's length, and trims empty columns from both edges."""
+    width = len(sheet.header)
+    needed = width if sheet.no_header else _extent(sheet.header)
+    if sheet.no_header:
+        needed = max(map(_extent, sheet.rows[:_SAMPLE_ROWS]))
+        needed = min(needed, width)
+    for at, cells in enumerate(sheet.rows):
+        if len(cells) == width:
+            continue
+        if len(cells) < needed or any(cells[width:]):
+            advice = (
+                "Put quotes around names and numbers that hold the separator."
+                if len(cells) > width
+                else "Give every row all its cells, with NA for a missing one."
+            )
+            raise ValueError(
+                f"{sheet.place(at)} has {len(cells)} cells, where {width} are "
+                f"expected. {advice}"
+            )
+        sheet.rows[at] = (cells + [""] * width)[:width]
+
+    def used(column: int) -> bool:
+        return bool(sheet.header[column]) or any(row[column] for row in sheet.rows)
+
+    start = next(c for c in range(width) if used(c))
+    stop = next(c for c in reversed(range(width)) if used(c)) + 1
+    if (start, stop) != (0, width):
+        sheet.header = sheet.header[start:stop]
+        sheet.rows = [row[start:stop] for row in sheet.rows]

@@ -1,0 +1,171 @@
+"""The cells of a file, and their reading as names and numbers."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ._messages import listing, option, quote, warn
+from ._numbers import SPREAD, is_text, parse_number
+
+_PLAIN = re.compile(r"[0-9eE.+\-]*")
+
+
+def key(name: str) -> str:
+    """Reduces a column's name to its letters and digits: "QD-Score" is "qdscore"."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+@dataclass
+class Sheet:
+    """A rectangle of cells that knows where each came from.
+
+    Attributes:
+        source: The file's name, for messages.
+        header: The columns' names; all empty if the file has no header.
+        rows: The stripped cells of each row below the header.
+        lines: The line of the file on which each row starts.
+        separator: What split the cells.
+        decimal: The decimal mark, if the user gave one.
+        no_header: Why no header was found, if none was.
+        row_word: What messages call a row.
+    """
+
+    source: str
+    header: list[str]
+    rows: list[list[str]]
+    lines: list[int]
+    separator: str = ","
+    decimal: str | None = None
+    no_header: str = ""
+    row_word: str = "line"
+
+    def place(self, row: int, column: int | None = None) -> str:
+        """Names a row or a cell, for the start of a message."""
+        place = f"{self.source}, {self.row_word} {self.lines[row]}"
+        if column is None:
+            return place
+        name = self.header[column]
+        return f"{place}, column {quote(name) if name else column + 1}"
+
+    def contents(self) -> str:
+        """Says which columns there are, for a message about one that is not."""
+        return self.no_header or f"the columns are {listing(self.header)}"
+
+    def find(self, *names: str, within: Collection[int] | None = None) -> int | None:
+        """Returns the column with the first of these names that occurs, or None."""
+        columns = range(len(self.header)) if within is None else within
+        keys = {column: key(self.header[column]) for column in columns}
+        for name in names:
+            found = [c for c in keys if keys[c] and keys[c] == key(name)]
+            if len(found) > 1:
+                found = [c for c in found if self.header[c] == name] or found
+            if len(found) > 1:
+                raise ValueError(
+                    f"{self.source}: columns {found[0] + 1} and {found[1] + 1} are "
+                    f"both called {quote(self.header[found[0]])}. Rename or delete one."
+                )
+            if found:
+                return found[0]
+        return None
+
+    def cells(self, column: int) -> list[str]:
+        """Returns the text of a column."""
+        return [row[column] for row in self.rows]
+
+    def names(self, column: int) -> list[str]:
+        """Returns a column in which every cell must hold a name."""
+        names = self.cells(column)
+        if "" in names:
+            raise ValueError(
+                f"{self.place(names.index(''), column)}: the name is empty. "
+                "Fill it in, or delete the row."
+            )
+        first: dict[str, str] = {}
+        for name in dict.fromkeys(names):
+            other = first.setdefault(" ".join(name.casefold().split()), name)
+            if other != name:
+                warn(
+                    f"{self.place(names.index(name), column)}: {quote(name)} and "
+                    f"{quote(other)} are taken as different names. If they are one, "
+                    "spell them alike."
+                )
+        return names
+
+    def numbers(self, columns: Sequence[int]) -> np.ndarray:
+        """Returns (rows, columns) floats, NaN where a cell is missing.
+
+        The columns are read together, because one cell such as ``0,5`` settles
+        what ``1,500`` means in all the others.
+        """
+        cells = [row[column] for row in self.rows for column in columns]
+        values = self._plain_numbers(cells)
+        if values is None:
+            values = self._spelled_numbers(cells, columns)
+        for at in np.flatnonzero(np.isinf(values))[:1]:
+            raise ValueError(f"{self._cell(cells, columns, at)} is too large.")
+        return values.reshape(len(self.rows), len(columns))
+
+    def _cell(self, cells: list[str], columns: Sequence[int], at: int) -> str:
+        row, column = divmod(at, len(columns))
+        return f"{self.place(row, columns[column])}: {quote(cells[at])}"
+
+    def _plain_numbers(self, cells: list[str]) -> np.ndarray | None:
+        """The quick way for long files that a program wrote."""
+        if self.decimal == "," or self.separator == ";":
+            return None
+        if not _PLAIN.fullmatch("".join(cells)):
+            return None
+        try:
+            return np.array([float(cell or "nan") for cell in cells])
+        except ValueError:
+            return None
+
+    def _spelled_numbers(self, cells: list[str], columns: Sequence[int]) -> np.ndarray:
+        def at(cell: str) -> str:
+            return self._cell(cells, columns, cells.index(cell))
+
+        distinct = list(dict.fromkeys(cells))
+        point = {cell: parse_number(cell, ".") for cell in distinct}
+        comma = {cell: parse_number(cell, ",") for cell in distinct}
+        for cell in distinct:
+            if point[cell] is None and is_text(cell):
+                raise ValueError(
+                    f"{at(cell)} is not a finite number. Correct it, or leave the "
+                    "cell empty if the value is unknown."
+                )
+
+        needs_point = [cell for cell in distinct if comma[cell] is None]
+        needs_comma = [cell for cell in distinct if point[cell] is None]
+        mark = self.decimal or ("," if needs_comma else ".")
+        for cell in (needs_comma if mark == "." else needs_point)[:1]:
+            reason = (
+                option("decimal", mark) + " was given"
+                if self.decimal
+                else f"{quote(needs_comma[0])} has a decimal comma"
+            )
+            raise ValueError(
+                f"{at(cell)} does not use {mark!r} as its decimal mark, but {reason}. "
+                "Write all numbers one way."
+            )
+        if not (self.decimal or needs_point or needs_comma):
+            for cell in distinct:
+                if "," in cell:
+                    raise ValueError(
+                        f"{at(cell)} may be {comma[cell]:.15g} or {point[cell]:.15g}. "
+                        f"Give {option('decimal', ',')} for the first or "
+                        f"{option('decimal', '.')} for the second."
+                    )
+            # Semicolons come from the countries that group thousands with points.
+            dotted = [cell for cell in distinct if "." in cell]
+            if dotted and self.separator == ";":
+                warn(
+                    f"{at(dotted[0])} is read as {point[dotted[0]]:.15g}. If the point "
+                    f"groups thousands, give {option('decimal', ',')}."
+                )
+        for cell in [cell for cell in distinct if SPREAD.search(cell)][:1]:
+            warn(f"{at(cell)} and cells like it count as their mean, with no spread.")
+        values = point if mark == "." else comma
+        return np.array([values[cell] for cell in cells], dtype=float)

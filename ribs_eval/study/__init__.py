@@ -1,0 +1,38 @@
+"""Produce results: run algorithms × domains × seeds at equal budgets."""
+
+from ._algorithms import (
+    ALGORITHMS,
+    cma_mae,
+    cma_me_imp,
+    emitter_pool,
+    line_map_elites,
+    map_elites,
+    me_map_elites,
+    nash_emitters,
+    nash_parents,
+)
+from ._domain import Domain
+from ._domains import DOMAINS, arm, plateau, rastrigin, sphere
+from ._seeds import spawn_seeds
+from ._study import FailedRuns, run_study
+
+__all__ = [
+    "ALGORITHMS",
+    "DOMAINS",
+    "Domain",
+    "FailedRuns",
+    "arm",
+    "cma_mae",
+    "cma_me_imp",
+    "emitter_pool",
+    "line_map_elites",
+    "map_elites",
+    "me_map_elites",
+    "nash_emitters",
+    "nash_parents",
+    "plateau",
+    "rastrigin",
+    "run_study",
+    "spawn_seeds",
+    "sphere",
+]

@@ -1,0 +1,20 @@
+"""Game maths: the max-entropy equilibrium, Nash averaging, Elo and mElo."""
+
+from ._agent_vs_agent import agent_vs_agent
+from ._agent_vs_task import agent_vs_task
+from ._decomposition import Decomposition
+from ._game import Equilibrium, SolverError
+from ._results import AgentRatings, Ratings, TaskRatings
+from ._solver import maxent_nash
+
+__all__ = [
+    "AgentRatings",
+    "Decomposition",
+    "Equilibrium",
+    "Ratings",
+    "SolverError",
+    "TaskRatings",
+    "agent_vs_agent",
+    "agent_vs_task",
+    "maxent_nash",
+]

@@ -1,0 +1,118 @@
+"""The calls into HiGHS and cvxpy."""
+
+import threading
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import highspy
+import numpy as np
+
+from ._game import Floats
+
+# cvxpy numbers its expressions from a global counter.
+_CVXPY_LOCK = threading.Lock()
+
+_COMMON = {"output_flag": False, "presolve": "off", "small_matrix_value": 1e-12}
+
+
+class LinearProgram(NamedTuple):
+    """Minimise ``cost @ x``, with ``low <= x <= high``, ``matrix @ x <= limit``.
+
+    The first ``equalities`` rows of the matrix hold with equality.
+    """
+
+    cost: Floats
+    low: Floats
+    high: Floats
+    matrix: Floats
+    limit: Floats
+    equalities: int
+
+
+# Takes HiGHS options. Returns x and the multipliers of the inequalities, or None.
+LinearSolver: TypeAlias = Callable[
+    [LinearProgram, dict[str, Any]], tuple[Floats, Floats] | None
+]
+
+
+def solve_with_highs(
+    program: LinearProgram, options: dict[str, Any]
+) -> tuple[Floats, Floats] | None:
+    """Solves a linear program in a fresh HiGHS, so no call depends on another."""
+    highs: Any = highspy.Highs()
+    for name, value in (_COMMON | options).items():
+        highs.setOptionValue(name, value)
+    m, n = program.matrix.shape
+    floor = program.limit.copy()
+    floor[program.equalities :] = -np.inf
+    highs.passModel(
+        n,
+        m,
+        m * n,
+        int(highspy.MatrixFormat.kColwise),
+        int(highspy.ObjSense.kMinimize),
+        0.0,
+        program.cost,
+        program.low,
+        program.high,
+        floor,
+        program.limit,
+        np.arange(0, m * n, m, dtype=np.int32),
+        np.arange(m * n, dtype=np.int32) % m,
+        program.matrix.T.ravel(),
+        np.zeros(n, dtype=np.int32),
+    )
+    highs.run()
+    solution = highs.getSolution()
+    if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+        return None
+    multipliers = -np.array(solution.row_dual)
+    return np.array(solution.col_value), multipliers[program.equalities :]
+
+
+def solve_with_cvxpy(
+    program: LinearProgram, options: dict[str, Any]
+) -> tuple[Floats, Floats] | None:
+    """Solves a linear program through cvxpy, with HiGHS for a solution at a vertex."""
+    import cvxpy as cp
+
+    k = program.equalities
+    with _CVXPY_LOCK:
+        x = cp.Variable(len(program.cost), bounds=[program.low, program.high])
+        rules = [program.matrix[k:] @ x <= program.limit[k:]]
+        if k:
+            rules.append(program.matrix[:k] @ x == program.limit[:k])
+        problem = cp.Problem(cp.Minimize(program.cost @ x), rules)
+        found = _solve(problem, cp.HIGHS, _COMMON | options)
+    if found is None:
+        return None
+    return found.primal_vars[x.id], np.atleast_1d(found.dual_vars[rules[0].id])
+
+
+def entropy_multipliers(constraints: Floats, equalities: int) -> Floats | None:
+    """Maximises the entropy of a mix p with ``constraints @ p >= 0`` in cvxpy.
+
+    The first ``equalities`` rows hold with equality. Returns the multipliers y, for
+    which p is ``softmax(y @ constraints)``, or None if Clarabel gives up.
+    """
+    import cvxpy as cp
+
+    k = equalities
+    with _CVXPY_LOCK:
+        p = cp.Variable(constraints.shape[1])
+        rules = [-constraints[:k] @ p == 0] if k else []
+        if k < len(constraints):
+            rules.append(constraints[k:] @ p >= 0)
+        problem = cp.Problem(cp.Maximize(cp.sum(cp.entr(p))), [*rules, cp.sum(p) == 1])
+        found = _solve(problem, cp.CLARABEL, {})
+    if found is None:
+        return None
+    return np.hstack([found.dual_vars[rule.id] for rule in rules])
+
+
+def _solve(problem: Any, solver: str, options: dict[str, Any]) -> Any:
+    # Problem.solve would warn of inaccurate solutions, which the callers refine.
+    data, chain, inverse = problem.get_problem_data(solver, solver_opts=options)
+    raw = chain.solve_via_data(problem, data, solver_opts=options)
+    solution = chain.invert(raw, inverse)
+    return solution if solution.status in ("optimal", "optimal_inaccurate") else None

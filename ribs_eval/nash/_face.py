@@ -1,6 +1,6 @@
 """Finds the face that one player's optimal mixes form, and its max-entropy point."""
 
-from typing import Any
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,14 +9,10 @@ from ._backends import LinearProgram, LinearSolver
 from ._entropy import max_entropy
 from ._game import DUST, TIE, Floats, SolverError
 
-# A constraint counts as slack if a step of this length frees it by about 1.
-_REACH = 1e7
-_LOOSE = {"primal_feasibility_tolerance": 1e-5}
-_METHODS: list[dict[str, Any]] = [
-    _LOOSE,
-    _LOOSE | {"simplex_strategy": 4},
-    _LOOSE | {"solver": "ipm"},
-]
+# A wall can be left if a step of this length gets about 1 away from it. Shorter steps
+# resolve less, and are for nearly parallel walls on which HiGHS fails.
+_REACHES = (1e7, 1e6, 1e5, 1e3)
+_PRIMAL_SIMPLEX, _DUAL_SIMPLEX = 4, 1
 
 
 def widest_mix(
@@ -114,15 +110,16 @@ def _never_slack(
         return stuck
     along = along[~stuck] / lengths[~stuck, None]
     k, n = along.shape
-    program = LinearProgram(
-        cost=np.r_[np.zeros(n), -np.ones(k)],
-        low=np.r_[np.full(n, -_REACH), np.zeros(k)],
-        high=np.r_[np.full(n, _REACH), np.ones(k)],
-        matrix=np.hstack([-along, np.eye(k)]),
-        limit=np.zeros(k),
-        equalities=0,
-    )
-    for options in _METHODS:
+    for reach, method in product(_REACHES, (_DUAL_SIMPLEX, _PRIMAL_SIMPLEX)):
+        program = LinearProgram(
+            cost=np.r_[np.zeros(n), -np.ones(k)],
+            low=np.r_[np.full(n, -reach), np.zeros(k)],
+            high=np.r_[np.full(n, reach), np.ones(k)],
+            matrix=np.hstack([-along, np.eye(k)]),
+            limit=np.zeros(k),
+            equalities=0,
+        )
+        options = {"primal_feasibility_tolerance": 1e-5, "simplex_strategy": method}
         if (found := solve(program, options)) is not None:
             stuck[~stuck] = found[0][n:] < 0.01
             return stuck

@@ -7,7 +7,7 @@ import os
 import re
 import statistics
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -62,7 +62,12 @@ def read_text(path: str | os.PathLike[str]) -> str:
 
 
 def split_sheet(
-    text: str, source: str, *, decimal: str | None, may_be_torn: bool = False
+    text: str,
+    source: str,
+    *,
+    decimal: str | None,
+    known: Iterable[str],
+    may_be_torn: bool = False,
 ) -> Sheet:
     """Finds the separator and the header, and returns the cells.
 
@@ -70,11 +75,13 @@ def split_sheet(
         text: The file's text.
         source: The file's name, for messages.
         decimal: ``"."``, ``","`` or None to let the numbers decide.
+        known: Likely names of columns, which tell a header from a title.
         may_be_torn: Leave out a last line that was cut short, as by a kill.
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f"The decimal mark must be '.' or ','; got {decimal!r}.")
-    layouts = [found for s in _SEPARATORS if (found := _layout(text, s))]
+    keys = set(map(key, known))
+    layouts = [found for s in _SEPARATORS if (found := _layout(text, s, keys))]
     if not layouts:
         raise ValueError(
             f"{source} has no rows of data: no line holds a number and a second cell, "
@@ -164,7 +171,7 @@ def _sample(text: str, separator: str) -> list[_Row]:
     return sample
 
 
-def _layout(text: str, separator: str) -> _Layout | None:
+def _layout(text: str, separator: str, known: set[str]) -> _Layout | None:
     """Locates header and data; None if this separator yields no rows of numbers."""
     sample = _sample(text, separator)
     numeric = [
@@ -192,12 +199,16 @@ def _layout(text: str, separator: str) -> _Layout | None:
         aligned = len(cells) == width or _extent(cells) == extent or corner
         return aligned and sum(map(bool, cells)) >= min(2, extent) and _texts(cells) > 0
 
+    def likeness(row: _Row) -> tuple[int, bool, bool]:
+        familiar = any(key(cell) in known for cell in row.cells)
+        return _texts(row.cells), familiar, len(row.cells) == width
+
     above = [row for row in sample if row.line < first.line]
     fitting = [row for row in above if fits(row.cells)]
     plain = [row for row in fitting if not row.comment]
     # Among spaces a title can pass for a header; elsewhere a row of units can.
     candidates = plain[:: -1 if separator == " " else 1] or fitting[-1:]
-    header = max(candidates, key=lambda row: _texts(row.cells), default=None)
+    header = max(candidates, key=likeness, default=None)
     if header:
         first_line = header.line + 1
         if len(header.cells) == width - 1 and _extent(header.cells) < extent:

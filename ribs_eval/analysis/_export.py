@@ -79,6 +79,12 @@ def format_json(data: Any) -> str:
     return json.dumps(_jsonable(data), indent=2, allow_nan=False)
 
 
+def format_notes(notes: list[str], fmt: str) -> str:
+    """Renders our own remarks on a table: as a list, as comments, or plainly."""
+    start = {"markdown": "- ", "latex": "% "}.get(fmt, "")
+    return "\n".join(start + note for note in notes)
+
+
 def printable(text: str) -> str:
     """Spells out the characters that would break a line or steer a terminal."""
     return "".join(

@@ -11,6 +11,7 @@ _EVALUATIONS += ["n_evaluations", "n_evals", "total_evaluations", "total_evals"]
 _ITERATIONS = ["iteration", "iterations", "itr", "itrs", "iter"]
 _ITERATIONS += ["generation", "generations", "gen"]
 _STEPS = ["step", "steps", "global_step"]
+X_NAMES = _EVALUATIONS + _ITERATIONS + _STEPS
 _SCORES = ["qd_score", "archive_qd_score"]
 _COVERAGES = ["coverage", "archive_coverage"]
 _LABELS = {
@@ -99,7 +100,7 @@ def log_columns(
 
 
 def _x_column(sheet: Sheet, chosen: str | None) -> int:
-    names = [chosen] if chosen else _EVALUATIONS + _ITERATIONS + _STEPS
+    names = [chosen] if chosen else X_NAMES
     column = sheet.find(*names)
     if column is None:
         what = quote(chosen) if chosen else "of iterations or evaluations"

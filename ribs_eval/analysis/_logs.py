@@ -12,7 +12,7 @@ import pandas as pd
 
 from ._delimited import read_text, split_sheet
 from ._log_axis import Axis
-from ._log_columns import LogColumns, log_columns
+from ._log_columns import X_NAMES, LogColumns, log_columns
 from ._messages import listing, option, quote, warn
 from ._metrics_json import metrics_sheet
 from ._sheet import Sheet
@@ -92,7 +92,9 @@ def read_logs(
         if from_json:
             sheet = metrics_sheet(text, source)
         else:
-            sheet = split_sheet(text, source, decimal=decimal, may_be_torn=True)
+            sheet = split_sheet(
+                text, source, decimal=decimal, known=X_NAMES, may_be_torn=True
+            )
         columns = log_columns(
             sheet,
             from_json=from_json,

@@ -1,11 +1,17 @@
 """Wording that the readers share, for callers in Python and on the command line."""
 
+import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 _on_command_line = ContextVar("on_command_line", default=False)
+_KEYWORDS = re.compile(
+    r"""(?P<name>(?<!\w)'(?:[^'\\]|\\.)*')"""
+    r"""|(?P<keyword>\b[a-z_]+)=(?:"(?P<value>\w+)"|(?P<number>\d+(?:\.\d+)?))"""
+    r"|^(?:lower_is_better|clip|bounds|resamples|confidence)\b"
+)
 
 
 @contextmanager
@@ -18,10 +24,11 @@ def command_line() -> Iterator[None]:
         _on_command_line.reset(token)
 
 
-def option(keyword: str, value: str | None = None) -> str:
+def option(keyword: str, value: str | bool | None = None) -> str:
     """Spells an option the way that the present caller would type it."""
     if _on_command_line.get():
-        return f"--{keyword.replace('_', '-')} {value or ''}".strip()
+        words = f"--{keyword} {value}" if isinstance(value, str) else f"--{keyword}"
+        return words.replace("_", "-")
     return f"{keyword}={value!r}" if value else f"{keyword}="
 
 
@@ -41,3 +48,15 @@ def listing(names: Iterable[object], most: int = 10) -> str:
 def warn(message: str) -> None:
     """Tells the user of something that changes the meaning of the result."""
     warnings.warn(message, UserWarning, stacklevel=2)
+
+
+def as_options(message: object) -> str:
+    """Respells the keywords in a message of `ribs_eval.nash`, but not quoted names."""
+
+    def respell(found: re.Match[str]) -> str:
+        if found["name"]:
+            return found[0]
+        value = found["value"] or found["number"] or True
+        return option(found["keyword"] or found[0], value)
+
+    return _KEYWORDS.sub(respell, str(message))

@@ -5,7 +5,7 @@ import re
 import unicodedata
 
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "?"}
-_MISSING |= {"-", "--", "–", "—"}
+_MISSING |= {"-", "--", "–", "—", "x", "×"}
 SPREAD = re.compile(r"\s*(?:±|\+/?-)\s*(?=[\d.,])")
 
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,14 +54,13 @@ class Sheet:
         """Says which columns there are, for a message about one that is not."""
         return self.no_header or f"the columns are {listing(self.header)}"
 
-    def find(self, *names: str, within: Collection[int] | None = None) -> int | None:
+    def find(self, *names: str) -> int | None:
         """Returns the column with the first of these names that occurs, or None."""
-        columns = range(len(self.header)) if within is None else within
-        keys = {column: key(self.header[column]) for column in columns}
+        columns: dict[str, list[int]] = {}
+        for column, name in enumerate(self.header):
+            columns.setdefault(key(name) or name, []).append(column)
         for name in names:
-            found = [c for c in keys if keys[c] and keys[c] == key(name)]
-            if len(found) > 1:
-                found = [c for c in found if self.header[c] == name] or found
+            found = columns.get(key(name) or name, [])
             if len(found) > 1:
                 raise ValueError(
                     f"{self.source}: columns {found[0] + 1} and {found[1] + 1} are "

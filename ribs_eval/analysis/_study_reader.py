@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +71,12 @@ class StudyFolder:
     def table(self) -> pd.DataFrame:
         """Returns one row for each run."""
         return pd.DataFrame([self.read(key)[0] for key in self.keys], columns=_COLUMNS)
+
+    def scores(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yields the evaluations and QD scores of each run, in the table's order."""
+        for key in self.keys:
+            arrays = self.read(key, ["evaluations", "qd_score"])[1]
+            yield arrays["evaluations"], arrays["qd_score"]
 
     def curves(self) -> pd.DataFrame:
         """Returns one row for each iteration of each run."""

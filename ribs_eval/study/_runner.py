@@ -21,7 +21,8 @@ def _outcome(future: Future) -> Outcome:
     try:
         return future.result()
     except Exception as error:
-        return Outcome(None, f"The worker died: {' '.join(str(error).split())}")
+        cause = " ".join(f"{type(error).__name__}: {error}".split())
+        return Outcome(None, f"The worker died or could not start the run. {cause}")
 
 
 def run_tasks(

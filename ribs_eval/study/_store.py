@@ -27,7 +27,9 @@ def package_versions() -> dict[str, str]:
 class Store:
     """A folder, opened for one budget and one meaning of each name."""
 
-    def __init__(self, folder: Path, evaluations: int, definitions: Definitions):
+    def __init__(
+        self, folder: Path, evaluations: int, definitions: Definitions
+    ) -> None:
         self._folder = folder
         self._evaluations = evaluations
         self._definitions = definitions

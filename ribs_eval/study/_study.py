@@ -32,7 +32,9 @@ class FailedRuns(RuntimeError):
         errors: The traceback of each failed ``(domain, algorithm, seed)``.
     """
 
-    def __init__(self, message: str, errors: Mapping[RunKey, str] | None = None):
+    def __init__(
+        self, message: str, errors: Mapping[RunKey, str] | None = None
+    ) -> None:
         super().__init__(message)
         self.errors = dict(errors or {})
 

@@ -1,0 +1,117 @@
+"""``ribs-eval bench``."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ._options import format_option
+from ._study_output import baseline_option, echo_comparison
+
+
+def _names(_context: click.Context, _option: click.Parameter, text: str) -> list[str]:
+    return [name.strip().lower() for name in text.split(",") if name.strip()]
+
+
+def _shard(
+    _context: click.Context, _option: click.Parameter, text: str | None
+) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    try:
+        index, count = map(int, text.split("/"))
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not i/n, such as 0/4.") from None
+    return index, count
+
+
+def _baselines(algorithms: list[str]) -> dict[str, str]:
+    """Pairs each Nash selector with its counterpart, and the rest with the first."""
+    from ribs_eval.study._algorithms import COUNTERPARTS
+
+    pairs = {a: b for a, b in COUNTERPARTS.items() if {a, b} <= {*algorithms}}
+    rest = [name for name in algorithms if name not in {*pairs, *pairs.values()}]
+    return dict.fromkeys(rest, pairs.get(algorithms[0], algorithms[0])) | pairs
+
+
+@click.command(context_settings={"show_default": True})
+@click.option(
+    "--out",
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="ribs-eval-results",
+    help="The study's folder. Runs that it already holds are not repeated.",
+)
+@click.option(
+    "--domains",
+    metavar="A,B",
+    default="sphere",
+    callback=_names,
+    help="Any of sphere, rastrigin, plateau and arm.",
+)
+@click.option(
+    "--algorithms",
+    metavar="A,B",
+    default="map_elites, nash_parents, me_map_elites, nash_emitters",
+    callback=_names,
+    help="Others include line_map_elites, cma_me_imp and cma_mae.",
+)
+@click.option("--seeds", metavar="N", default=5, help="Run the seeds 0 to N - 1.")
+@click.option(
+    "--evaluations",
+    metavar="N",
+    default=216_000,
+    help="The budget of each run; an iteration takes 540.",
+)
+@click.option(
+    "--jobs", metavar="N", type=int, help="Worker processes. [default: one per core]"
+)
+@click.option("--dask", metavar="ADDRESS", help="Run on this Dask scheduler's cluster.")
+@click.option(
+    "--shard",
+    metavar="I/N",
+    callback=_shard,
+    help="Do only part I (from 0) of N, and leave the analysis to `ribs-eval report`.",
+)
+@baseline_option
+@format_option
+def command(
+    out: Path,
+    domains: list[str],
+    algorithms: list[str],
+    baseline: str | None,
+    fmt: str,
+    **options: Any,
+) -> None:
+    """Run algorithms on benchmark domains at equal budgets, and compare them.
+
+    Each Nash selector is compared with its pyribs counterpart. Brackets are 95%
+    intervals over seeds, and p values have Holm's correction. Curves, figures and an
+    HTML report go to DIR/report. The exit status is 1 if a run failed.
+    """
+    if baseline is not None and baseline not in algorithms:
+        raise click.UsageError(f"--baseline {baseline} is not among --algorithms.")
+    from ribs_eval import analysis, study
+    from ribs_eval.analysis._export import printable
+
+    try:
+        study.run_study(out, domains, algorithms, **options)
+    except study.FailedRuns as failure:
+        for line in f"Error: {failure}".split("\n"):
+            click.echo(printable(line), err=True)
+        raise click.exceptions.Exit(1) from None
+    if options["shard"]:
+        return
+
+    def analyse() -> Any:
+        pairs = baseline or _baselines(algorithms)
+        whole = analysis.write_report(out, out / "report", pairs)
+        runs = whole.runs
+        # The folder may hold more than this command asked for.
+        asked = runs["domain"].isin(domains) & runs["algorithm"].isin(algorithms)
+        asked &= runs["seed"].astype(int) < options["seeds"]
+        return whole if asked.all() else analysis.compare(runs[asked], pairs)
+
+    echo_comparison(analyse, fmt)
+    report = click.format_filename(out / "report")
+    click.echo(f"Curves, figures and report.html are in {report}", err=True)

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ._averaging import nash_averages
 from ._cells import Cells, as_records, warn
@@ -166,12 +166,12 @@ def _resample_runs(
     cells = cells.sorted()
     # Where a cell only mirrors its reverse, the two are the same games. Drawing both
     # would count each twice and make the intervals too narrow.
-    cells = cells.where(~np.tril(_mirrored(cells))[cells.i, cells.j])
+    cells = cells.where(~_mirrored(cells)[cells.i, cells.j])
     return _rate_all(lambda: convert(cells.resampled(rng).means()), resamples)
 
 
-def _mirrored(cells: Cells) -> Floats:
-    """Returns 1 where a cell's sorted runs are a constant minus its reverse's runs."""
+def _mirrored(cells: Cells) -> NDArray[np.bool_]:
+    """Marks cells below the diagonal whose sorted runs mirror their reverse's."""
     n, counts = len(cells.rows), cells.totals().astype(int)
     runs = np.split(cells.values, counts.cumsum()[:-1])
     mirrored = np.zeros((n, n), dtype=bool)

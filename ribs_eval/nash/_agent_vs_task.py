@@ -73,9 +73,8 @@ def agent_vs_task(
     cells = read_cells(scores, ("agent", "task", "score"), repeated)
     lower = _lower_tasks(lower_is_better, cells.cols)
     cells = _settle_missing(cells, missing)
-    signs = np.where(cells.cols.isin(lower), -1.0, 1.0) if lower else None
     scale = _Scale(
-        signs=np.ones(len(cells.cols)) if signs is None else signs,
+        signs=np.where(cells.cols.isin(lower), -1.0, 1.0),
         bounds=None if bounds is None else _task_bounds(bounds, cells.cols),
         minmax=scaling == "minmax",
     )

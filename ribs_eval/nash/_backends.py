@@ -12,7 +12,14 @@ from ._game import Floats
 # cvxpy numbers its expressions from a global counter.
 _CVXPY_LOCK = threading.Lock()
 
-_COMMON = {"output_flag": False, "presolve": "off", "small_matrix_value": 1e-12}
+# HiGHS options to try in turn: near ties can stall one method and not another. The
+# programs come well scaled, and steepest-edge pricing pays on dense matrices.
+METHODS: list[dict[str, Any]] = [
+    {"simplex_scale_strategy": 0, "simplex_dual_edge_weight_strategy": 2},
+    {"simplex_scale_strategy": 0, "simplex_strategy": 4},  # Primal simplex.
+    {"solver": "ipm"},
+    {},
+]
 
 
 class LinearProgram(NamedTuple):
@@ -40,7 +47,7 @@ def solve_with_highs(
 ) -> tuple[Floats, Floats] | None:
     """Solves a linear program in a fresh HiGHS, so no call depends on another."""
     highs: Any = highspy.Highs()
-    for name, value in (_COMMON | options).items():
+    for name, value in _settings(program, options).items():
         highs.setOptionValue(name, value)
     m, n = program.matrix.shape
     floor = program.limit.copy()
@@ -83,7 +90,7 @@ def solve_with_cvxpy(
         if k:
             rules.append(program.matrix[:k] @ x == program.limit[:k])
         problem = cp.Problem(cp.Minimize(program.cost @ x), rules)
-        found = _solve(problem, cp.HIGHS, _COMMON | options)
+        found = _solve(problem, cp.HIGHS, _settings(program, options))
     if found is None:
         return None
     return found.primal_vars[x.id], np.atleast_1d(found.dual_vars[rules[0].id])
@@ -108,6 +115,17 @@ def entropy_multipliers(constraints: Floats, equalities: int) -> Floats | None:
     if found is None:
         return None
     return np.hstack([found.dual_vars[rule.id] for rule in rules])
+
+
+def _settings(program: LinearProgram, options: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "output_flag": False,
+        "presolve": "off",
+        "small_matrix_value": 1e-12,
+        # Unlike a time limit, these end a stalled solve at the same point every time.
+        "simplex_iteration_limit": 1000 + 50 * sum(program.matrix.shape),
+        "ipm_iteration_limit": 300,
+    } | options
 
 
 def _solve(problem: Any, solver: str, options: dict[str, Any]) -> Any:

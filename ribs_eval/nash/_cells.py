@@ -120,8 +120,8 @@ def record_cells(
     else:
         (i, rows), (j, cols) = pd.factorize(names[:, 0]), pd.factorize(names[:, 1])
     check_size(len(rows), len(cols))
-    labels = pd.Index(list(rows)), pd.Index(list(cols))
-    return _numeric(Cells(*labels, i, j, records[value].to_numpy()))
+    rows, cols = (pd.Index(list(x), tupleize_cols=False) for x in (rows, cols))
+    return _numeric(Cells(rows, cols, i, j, records[value].to_numpy()))
 
 
 def read_cells(
@@ -166,6 +166,10 @@ def _wide_cells(
         rows, cols = table.index.to_flat_index(), table.columns.to_flat_index()
     i, j = np.indices(array.shape)[:2].reshape(2, -1)
     layout = f" Names belong in the index, or in columns called {', '.join(header)}."
+    unnamed = isinstance(rows, pd.RangeIndex) and not (square and m == n)
+    if unnamed and as_records(table, header[0]) is not None:
+        # Agents that are numbered would otherwise be rated on their numbers.
+        raise ValueError(f"The table has a column called {header[0]!r}.{layout}")
     cells = _numeric(Cells(rows, cols, i, j, array.ravel()), layout)
     if square and m == n and rows.equals(pd.RangeIndex(m)) and not _same(rows, cols):
         rows = cols

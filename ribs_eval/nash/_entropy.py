@@ -3,10 +3,12 @@
 import numpy as np
 
 from ._backends import entropy_multipliers
-from ._game import DUST, TIE, Floats, SolverError, as_mix
+from ._game import DUST, Floats, SolverError, as_mix
 
 _CONVERGED = 1e-14
-_MAX_STEPS = 100
+# On a face that near ties have made very thin, the steps stall short of convergence.
+_ACCEPTED = 1e-7
+_MAX_STEPS = 200
 
 
 def max_entropy(constraints: Floats, equalities: int) -> Floats:
@@ -18,14 +20,19 @@ def max_entropy(constraints: Floats, equalities: int) -> Floats:
     k, n = constraints.shape
     if _residual(np.zeros(k), constraints.mean(axis=1), equalities) <= DUST:
         return np.full(n, 1 / n)
+    attempts = []
     for start in (entropy_multipliers(constraints, equalities), np.zeros(k)):
         if start is not None:
-            mix, residual = _refine(constraints, equalities, start)
-            if residual <= 10 * TIE:
-                return as_mix(mix)
-    raise SolverError(
-        f"The entropy program did not converge (its residual is {residual:.1e})."
-    )
+            attempts.append(_refine(constraints, equalities, start))
+            if attempts[-1][1] <= DUST:
+                break
+    mix, residual = min(attempts, key=lambda attempt: attempt[1])
+    if not residual <= _ACCEPTED:
+        raise SolverError(
+            f"The entropy program did not converge (its residual is {residual:.1e}). "
+            "If some payoffs nearly tie, round them to fewer digits."
+        )
+    return as_mix(mix)
 
 
 def _residual(y: Floats, slack: Floats, equalities: int) -> float:
@@ -90,12 +97,15 @@ def _newton_step(
 
 def _step_length(logits: Floats, change: Floats) -> float:
     """Returns a share of the change in log weights that lowers the dual, or 0."""
-    mix = np.exp(logits)
-    slope = mix @ change
+    slope = np.exp(logits) @ change
     # No weight may grow past e**5, which rules out overflow.
-    length = 1 / max(1.0, (change / (5 - np.maximum(logits, -600))).max())
+    length = 1 / max(1.0, (change / (5 - logits)).max())
     while slope < 0 and length * np.abs(change).max() > 1e-16:
-        if mix @ np.expm1(length * change) <= 0.1 * length * slope:
+        # The growth of each weight, in a form that neither cancels nor overflows.
+        shift = length * change
+        larger = np.exp(logits + np.maximum(shift, 0))
+        growth = -np.sign(shift) * larger * np.expm1(-np.abs(shift))
+        if growth.sum() <= 0.1 * length * slope:
             return float(length)
         length /= 2
     return 0.0

@@ -5,14 +5,14 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from ._backends import LinearProgram, LinearSolver
+from ._backends import METHODS, LinearProgram, LinearSolver
 from ._entropy import max_entropy
 from ._game import DUST, TIE, Floats, SolverError
 
 # A wall can be left if a step of this length gets about 1 away from it. Shorter steps
 # resolve less, and are for nearly parallel walls on which HiGHS fails.
 _REACHES = (1e7, 1e6, 1e5, 1e3)
-_PRIMAL_SIMPLEX, _DUAL_SIMPLEX = 4, 1
+_TOLERANCES = (1e-5, 1e-7, 1e-3)
 
 
 def widest_mix(
@@ -110,7 +110,7 @@ def _never_slack(
         return stuck
     along = along[~stuck] / lengths[~stuck, None]
     k, n = along.shape
-    for reach, method in product(_REACHES, (_DUAL_SIMPLEX, _PRIMAL_SIMPLEX)):
+    for reach, tolerance, method in product(_REACHES, _TOLERANCES, METHODS):
         program = LinearProgram(
             cost=np.r_[np.zeros(n), -np.ones(k)],
             low=np.r_[np.full(n, -reach), np.zeros(k)],
@@ -119,7 +119,7 @@ def _never_slack(
             limit=np.zeros(k),
             equalities=0,
         )
-        options = {"primal_feasibility_tolerance": 1e-5, "simplex_strategy": method}
+        options = method | {"primal_feasibility_tolerance": tolerance}
         if (found := solve(program, options)) is not None:
             stuck[~stuck] = found[0][n:] < 0.01
             return stuck

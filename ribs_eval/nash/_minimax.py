@@ -1,24 +1,14 @@
 """Finds one equilibrium of a game whose payoffs lie in [-1, 1]."""
 
-from typing import Any
-
 import numpy as np
 
-from ._backends import LinearProgram, LinearSolver
+from ._backends import METHODS, LinearProgram, LinearSolver
 from ._game import TIE, Floats, SolverError, as_mix, exploitability
 
-_TIGHT = {
-    "primal_feasibility_tolerance": 1e-10,
-    "dual_feasibility_tolerance": 1e-10,
-    "simplex_scale_strategy": 0,
-}
-# Near ties can stall one method at these tolerances; another then gets through.
-_METHODS: list[dict[str, Any]] = [
-    _TIGHT,
-    _TIGHT | {"simplex_strategy": 4},
-    _TIGHT | {"solver": "ipm"},
-    {},
-]
+_TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+_METHODS = [*(method | _TIGHT for method in METHODS), {}]
+# From this many rows on, the interior-point method beats the simplex method.
+_LARGE = 700
 _EXACT = 1e-13
 
 
@@ -49,7 +39,8 @@ def minimax(game: Floats, solve: LinearSolver) -> tuple[Floats, Floats]:
     program = LinearProgram(cost, low, np.full(n + 1, np.inf), matrix, limit, 1)
 
     attempts = []
-    for options in _METHODS:
+    first = [{"solver": "ipm"} | _TIGHT] if m >= _LARGE else []
+    for options in first + _METHODS:
         found = solve(program, options)
         if found is None:
             continue

@@ -77,7 +77,8 @@ def balanced(rates: Floats, unbalanced: str) -> Floats:
     total = rates + rates.T
     if unbalanced == "rescale":
         return np.divide(rates, total, out=np.full_like(rates, 0.5), where=total != 0)
-    return rates + (1 - total) / 2
+    # Rounding error must not turn a win rate of 0 into one of 1e-16.
+    return np.where(np.abs(1 - total) < 1e-12, rates, rates + (1 - total) / 2)
 
 
 def read_matches(table: Any) -> tuple[Cells, Floats, Floats]:

@@ -6,12 +6,13 @@ from typing import Any
 
 from ._auc import QDScoreAUC
 from ._checkpoint import Checkpoint
+from ._csv_log import CSVLog
 from ._event import Callback, Event
 
 
 def _turn(callback: Callback) -> int:
-    """Others may read the AUC, and a checkpoint should hold what all of them did."""
-    if isinstance(callback, QDScoreAUC):
+    """Records and rules go first, as others read them; a checkpoint holds them all."""
+    if isinstance(callback, QDScoreAUC | CSVLog) or hasattr(callback, "should_stop"):
         return 0
     return 2 if isinstance(callback, Checkpoint) else 1
 
@@ -38,7 +39,7 @@ class Dispatcher:
                 )
         self._in_turn = sorted(self.callbacks, key=_turn)
         self._owed: deque[tuple[Callback, Event]] = deque()
-        self._busy = False
+        self.busy = False
 
     def post(self, event: Event) -> None:
         """Queues ``event`` for every callback."""
@@ -47,9 +48,7 @@ class Dispatcher:
     def deliver(self) -> list[Exception]:
         """Makes the calls that are owed, and returns what they raised."""
         failures: list[Exception] = []
-        if self._busy:  # A callback has called back into its wrapper.
-            return failures
-        self._busy = True
+        self.busy = True
         try:
             while self._owed:
                 callback, event = self._owed.popleft()
@@ -62,8 +61,8 @@ class Dispatcher:
                     )
                     failures.append(error)
         finally:
-            self._busy = False
+            self.busy = False
         return failures
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_busy": False}
+        return {**self.__dict__, "busy": False}

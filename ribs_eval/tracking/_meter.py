@@ -91,7 +91,8 @@ class RunningMeter(Meter):
                 return self.read()
             # Only an empty cell takes an objective lower than those it has held.
             lowest = float(objective.min()) if filled else 0.0
-            self._error += self._rounding(stats, len(objective), filled * abs(lowest))
+            dip = -float(objective[objective < 0].sum()) if lowest < 0 else 0.0
+            self._error += self._rounding(stats, len(objective), dip)
             if archive.best_elite is not self._best_elite:
                 # A new record, or a clear() and refill, which would end the bias.
                 self._error += abs(self._bias)
@@ -113,7 +114,7 @@ class RunningMeter(Meter):
         """Takes a full reading, and measures the running sum against it."""
         reading = super().read()
         self._bias = float(self.archive.stats.qd_score) - reading.qd_score
-        self._error = 0.0
+        self._error = 2 * _ROUNDOFF * abs(self._bias)
         self._remember()
         return reading
 

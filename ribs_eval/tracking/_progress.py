@@ -138,7 +138,7 @@ class ProgressBar:
             self.close()
 
     def close(self) -> None:
-        """Draws the final state and frees the terminal. A later event opens a new bar."""
+        """Draws the final state and frees the terminal, until the next event."""
         if self._shown and not self._shown[1].closed:
             self._shown[1].close()
         self._shown = None

@@ -55,8 +55,8 @@ class TrackedScheduler(Tracked):
     ) -> None:
         if not (hasattr(scheduler, "tell") and hasattr(scheduler, "result_archive")):
             raise TypeError(
-                f"TrackedScheduler needs a scheduler, but got {type(scheduler).__name__}"
-                ". To track an archive, use TrackedArchive."
+                "TrackedScheduler needs a scheduler, but got "
+                f"{type(scheduler).__name__}. To track an archive, use TrackedArchive."
             )
         main, result = scheduler.archive, scheduler.result_archive
         if main is not result and unwrap(main) is unwrap(result):

@@ -66,6 +66,7 @@ class Tracked(Wrapper):
         )
         self._meter = _checked_meter(unwrap(self._scored_archive()))
         self._started = False
+        self._adding = False
         self._latest: Event | None = None
         self._unreported = 0  # Evaluations that belong to the next event.
         self._warned_of_offset = False
@@ -103,6 +104,15 @@ class Tracked(Wrapper):
             if hasattr(callback, "should_stop")
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        if self._adding:
+            raise RuntimeError(
+                f"A {type(self).__name__} cannot be saved while it adds a batch, as "
+                "the copy would never count it. Save from a callback of the outermost "
+                "tracked object, or between iterations."
+            )
+        return self.__dict__
+
     def _scored_archive(self) -> Any:
         raise NotImplementedError
 
@@ -122,6 +132,7 @@ class Tracked(Wrapper):
         failures = self._catch_up()
         self._meter.before_add()
         token = _held_failures.set(failures)
+        self._adding = True
         try:
             result = add()
         except Exception as error:
@@ -129,6 +140,7 @@ class Tracked(Wrapper):
                 error.add_note(f"A callback also raised {failure!r}.")
             raise
         finally:
+            self._adding = False
             _held_failures.reset(token)
 
         self._unreported += len(measures)
@@ -143,6 +155,8 @@ class Tracked(Wrapper):
 
     def _catch_up(self) -> list[Exception]:
         """Makes the calls and warnings that are due, and returns what they raised."""
+        if self._dispatcher.busy:  # A callback has called back into its wrapper.
+            return []
         if not self._started:
             self._start()
         failures = self._dispatcher.deliver()

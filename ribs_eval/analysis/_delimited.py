@@ -5,12 +5,11 @@ import io
 import itertools
 import os
 import re
-import statistics
 import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
+from ._layout import Layout, Row, extent, find_layout
 from ._messages import quote, warn
 from ._numbers import SPREAD, is_number, is_text
 from ._sheet import Sheet, key
@@ -22,24 +21,9 @@ SUMMARIES = {"total", "totals", "grandtotal", "sum", "mean", "average", "avg", "
 _SEPARATORS = ["\t", ";", "|", ",", " "]
 _SAMPLE_ROWS = 60
 _SAMPLE_CELLS = 20_000
+# A no-break space between digits groups thousands.
+_BLANK = re.compile(r"\t|(?<!\d)\xa0|\xa0(?!\d{3})")
 _DECORATION = re.compile(r"\s*(```.*|[-=:|+\s]*(---|===|\|:?-+:?\|)[-=:|+\s]*)\s*")
-
-
-class _Row(NamedTuple):
-    line: int
-    cells: list[str]
-    comment: bool
-
-
-class _Layout(NamedTuple):
-    """What one separator makes of the top of a file."""
-
-    separator: str
-    header: _Row | None
-    first_line: int
-    width: int
-    regular: bool
-    above: _Row | None
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
@@ -81,7 +65,9 @@ def split_sheet(
     if decimal not in (None, ".", ","):
         raise ValueError(f"The decimal mark must be '.' or ','; got {decimal!r}.")
     keys = set(map(key, known))
-    layouts = [found for s in _SEPARATORS if (found := _layout(text, s, keys))]
+    layouts = [
+        found for s in _SEPARATORS if (found := find_layout(_sample(text, s), s, keys))
+    ]
     if not layouts:
         raise ValueError(
             f"{source} has no rows of data: no line holds a number and a second cell, "
@@ -106,7 +92,7 @@ def split_sheet(
         [row.line for row in rows],
         layout.separator,
         decimal,
-        "" if layout.header else _why_no_header(layout),
+        "" if layout.header else layout.why_no_header(),
     )
     _make_rectangular(sheet)
     return sheet
@@ -119,11 +105,11 @@ def _lines(text: str, separator: str) -> Iterator[str]:
         if _DECORATION.fullmatch(line):
             line = "\n"
         elif separator == " ":
-            line = SPREAD.sub("±", line.replace("\t", " ").strip()) + "\n"
+            line = SPREAD.sub("±", _BLANK.sub(" ", line).strip()) + "\n"
         yield line
 
 
-def _rows(text: str, separator: str, *, strict: bool) -> Iterator[_Row]:
+def _rows(text: str, separator: str, *, strict: bool) -> Iterator[Row]:
     """Yields the rows that hold anything, with the # taken off comments."""
     reader = csv.reader(
         _lines(text, separator),
@@ -143,22 +129,14 @@ def _rows(text: str, separator: str, *, strict: bool) -> Iterator[_Row]:
                 if comment:
                     cells[0] = cells[0].lstrip("# ")
                     cells = cells[1:] if separator == " " and not cells[0] else cells
-                yield _Row(line, cells, comment)
+                yield Row(line, cells, comment)
             line = reader.line_num + 1
     except csv.Error as error:
         if strict:
             raise csv.Error(f"line {line}: {error}") from None
 
 
-def _extent(cells: list[str]) -> int:
-    return max((i + 1 for i, cell in enumerate(cells) if cell), default=0)
-
-
-def _texts(cells: list[str]) -> int:
-    return sum(map(is_text, cells))
-
-
-def _sample(text: str, separator: str) -> list[_Row]:
+def _sample(text: str, separator: str) -> list[Row]:
     """Returns the rows at the top: enough to reach past any preamble."""
     sample, cells = [], 0
     rows = _rows(text, separator, strict=False)
@@ -171,77 +149,7 @@ def _sample(text: str, separator: str) -> list[_Row]:
     return sample
 
 
-def _layout(text: str, separator: str, known: set[str]) -> _Layout | None:
-    """Locates header and data; None if this separator yields no rows of numbers."""
-    sample = _sample(text, separator)
-    numeric = [
-        row
-        for row in sample
-        if not row.comment and len(row.cells) > 1 and any(map(is_number, row.cells))
-    ]
-    if not numeric:
-        return None
-    # Titles may hold numbers too, so the lower rows say what data looks like.
-    lower = numeric[(len(numeric) - 1) // 2 :] if len(numeric) > 2 else numeric
-    width = statistics.mode(len(row.cells) for row in lower)
-    extent = statistics.mode(_extent(row.cells) for row in lower)
-    texts = min(_texts(row.cells) for row in lower if len(row.cells) == width)
-    first = next(
-        row
-        for row in numeric
-        if _texts(row.cells) <= texts
-        and (len(row.cells) >= width - 1 or _extent(row.cells) >= extent)
-    )
-
-    def fits(cells: list[str]) -> bool:
-        # R and pandas leave out the header's cell above the rows' names.
-        corner = texts > 0 and len(cells) == width - 1
-        aligned = len(cells) == width or _extent(cells) == extent or corner
-        return aligned and sum(map(bool, cells)) >= min(2, extent) and _texts(cells) > 0
-
-    def likeness(row: _Row) -> tuple[int, bool, bool]:
-        familiar = any(key(cell) in known for cell in row.cells)
-        return _texts(row.cells), familiar, len(row.cells) == width
-
-    above = [row for row in sample if row.line < first.line]
-    fitting = [row for row in above if fits(row.cells)]
-    plain = [row for row in fitting if not row.comment]
-    # Among spaces a title can pass for a header; elsewhere a row of units can.
-    candidates = plain[:: -1 if separator == " " else 1] or fitting[-1:]
-    header = max(candidates, key=likeness, default=None)
-    if header:
-        first_line = header.line + 1
-        if len(header.cells) == width - 1 and _extent(header.cells) < extent:
-            header = header._replace(cells=["", *header.cells])
-    else:
-        # A row above that holds numbers is data, and its faults must be reported.
-        first_line = next(
-            row.line
-            for row in numeric
-            if row is first or _texts(row.cells[1:]) < sum(map(is_number, row.cells))
-            if row is first or len(row.cells) > 2 or is_number(row.cells[0])
-        )
-    data = [row for row in sample if row.line >= first_line and not row.comment]
-    even = 2 * sum(len(row.cells) == width for row in data) >= len(data)
-    # Split at its commas, "a 1,5 2,5" has numbers, but mostly broken ones.
-    regular = even and (header is not None or texts <= min(1, width - 2))
-    if separator == "," and not header and texts:
-        regular = regular and not any(" " in cell for cell in first.cells[1:])
-    return _Layout(
-        separator, header, first_line, width, regular, above[-1] if above else None
-    )
-
-
-def _why_no_header(layout: _Layout) -> str:
-    if layout.above is None:
-        return "the file has no header"
-    return (
-        f"line {layout.above.line} is no header: it has {_extent(layout.above.cells)} "
-        f"cells, and the rows below have {layout.width}"
-    )
-
-
-def _body(text: str, source: str, layout: _Layout) -> list[_Row]:
+def _body(text: str, source: str, layout: Layout) -> list[Row]:
     header = layout.header.cells if layout.header else None
     rows = []
     for row in _rows(text, layout.separator, strict=True):
@@ -255,7 +163,7 @@ def _body(text: str, source: str, layout: _Layout) -> list[_Row]:
     return rows
 
 
-def _drop_summaries(rows: list[_Row], source: str) -> None:
+def _drop_summaries(rows: list[Row], source: str) -> None:
     """Removes totals and means from the foot of a table."""
     while rows:
         label = next((cell for cell in rows[-1].cells if is_text(cell)), "")
@@ -270,9 +178,9 @@ def _drop_summaries(rows: list[_Row], source: str) -> None:
 def _make_rectangular(sheet: Sheet) -> None:
     """Checks each row's length, and trims empty columns from both edges."""
     width = len(sheet.header)
-    needed = width if sheet.no_header else _extent(sheet.header)
+    needed = width if sheet.no_header else extent(sheet.header)
     if sheet.no_header:
-        needed = max(map(_extent, sheet.rows[:_SAMPLE_ROWS]))
+        needed = max(map(extent, sheet.rows[:_SAMPLE_ROWS]))
         needed = min(needed, width)
     for at, cells in enumerate(sheet.rows):
         if len(cells) == width:

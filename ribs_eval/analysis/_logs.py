@@ -1,6 +1,7 @@
 """Reads the run logs of pyribs, QDax, TensorBoard and others into one table."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -169,6 +170,8 @@ def _groups(
         for label, column in columns.labels.items()
         if any(sheet.cells(column))
     }
+    if "seed" in labels:
+        labels["seed"] = [re.sub(r"^(\d+)\.0+$", r"\1", s) for s in labels["seed"]]
     if not labels:
         yield {}, np.arange(len(sheet.rows))
     groups: dict[tuple[str, ...], list[int]] = {}
@@ -244,9 +247,12 @@ def _coverage(axis: Axis, column: int) -> np.ndarray | None:
         return None
     if any("%" in cell for cell in axis.sheet.cells(column)):
         return values
-    percent = axis.columns.origin in ("dqd", "qdax") or (values > 1).any()
-    in_header = "%" in axis.sheet.header[column]
-    return values / 100 if percent or in_header else values
+    if "%" in axis.sheet.header[column] or (values > 1).any():
+        return values / 100
+    if axis.columns.origin in ("dqd", "qdax"):
+        axis.note("Coverage is read as a percentage, as is usual with these columns.")
+        return values / 100
+    return values
 
 
 def _combine(runs: list[tuple[str, str, pd.DataFrame]]) -> pd.DataFrame:

@@ -56,7 +56,10 @@ def rank(
         if isinstance(result, nash.TaskRatings):
             _add_tasks(ranking, result)
         else:
-            _add_elo_and_cycles(ranking, result, kind)
+            _add_cycles(ranking, result)
+        if kind in ("win_rate", "matches"):
+            shared = {k: options[k] for k in ("unbalanced", "repeated") if k in options}
+            _add_elo(ranking, table, kind=kind, **shared)
         _add_intervals(ranking, result, resamples, seed)
     agents = ranking.agents.reset_index()
     first = ["rank", "agent", "rating", *(c for c in ("low", "high") if c in agents)]
@@ -155,16 +158,27 @@ def _add_tasks(ranking: Ranking, result: nash.TaskRatings) -> None:
     )
 
 
-def _add_elo_and_cycles(ranking: Ranking, result: nash.AgentRatings, kind: str) -> None:
+def _add_cycles(ranking: Ranking, result: nash.AgentRatings) -> None:
     parts = result.decompose()
     ranking.fields["transitive_share"] = parts.transitive_share
     ranking.fields["cyclic_share"] = parts.cyclic_share
     ranking.notes.append(
         f"{parts.cyclic_share:.1%} of the game is cyclic, which Elo cannot express."
     )
-    if kind != "payoff":
-        ranking.notes.append("Ratings and means are log-odds of winning.")
-        # ELO
+
+
+def _add_elo(ranking: Ranking, table: pd.DataFrame, **options: Any) -> None:
+    try:
+        elo = nash.elo(table, **options)
+    except ValueError:
+        elo = nash.elo(table, prior=1, **options)
+        warn(
+            "Some agents never lost to the rest, or never met them, so Elo has no "
+            "best fit. It is shown with one drawn game added for each agent."
+        )
+    ranking.agents = ranking.agents.join(elo.round(9))
+    ranking.fields["elo"] = elo
+    ranking.notes.append("rating and mean are log-odds of winning; elo is in points.")
 
 
 def _add_intervals(

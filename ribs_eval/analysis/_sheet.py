@@ -132,8 +132,8 @@ class Sheet:
         for cell in distinct:
             if point[cell] is None and is_text(cell):
                 raise ValueError(
-                    f"{at(cell)} is not a finite number. Correct it, or leave the "
-                    "cell empty if the value is unknown."
+                    f"{at(cell)} is not a finite number. Correct it (an unknown value "
+                    "is an empty cell), or delete its row or column."
                 )
 
         needs_point = [cell for cell in distinct if comma[cell] is None]
@@ -150,14 +150,12 @@ class Sheet:
                 "Write all numbers one way."
             )
         if not (self.decimal or needs_point or needs_comma):
-            for cell in distinct:
-                if "," in cell:
-                    raise ValueError(
-                        f"{at(cell)} may be {comma[cell]:.15g} or {point[cell]:.15g}. "
-                        f"Give {option('decimal', ',')} for the first or "
-                        f"{option('decimal', '.')} for the second."
-                    )
-            # Semicolons come from the countries that group thousands with points.
+            for cell in [c for c in distinct if "," in c][:1] or self._grouped(columns):
+                raise ValueError(
+                    f"{at(cell)} may be {comma[cell]:.15g} or {point[cell]:.15g}. "
+                    f"Give {option('decimal', ',')} for the first or "
+                    f"{option('decimal', '.')} for the second."
+                )
             dotted = [cell for cell in distinct if "." in cell]
             if dotted and self.separator == ";":
                 warn(
@@ -168,3 +166,13 @@ class Sheet:
             warn(f"{at(cell)} and cells like it count as their mean, with no spread.")
         values = point if mark == "." else comma
         return np.array([values[cell] for cell in cells], dtype=float)
+
+    def _grouped(self, columns: Sequence[int]) -> list[str]:
+        """Returns cells like 1.200 that stand among whole numbers like 950."""
+        # Semicolons come from the countries that group thousands with points.
+        for column in columns if self.separator == ";" else ():
+            cells = self.cells(column)
+            dotted = [cell for cell in cells if "." in cell]
+            if dotted and any(map(str.isdecimal, cells)):
+                return dotted
+        return []

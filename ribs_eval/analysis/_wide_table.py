@@ -13,6 +13,7 @@ from ._numbers import is_number, is_text
 from ._sheet import Sheet, key
 
 _CORNERS = {w + s for w in names.AGENT + names.TASK + names.NEUTRAL for s in ("", "s")}
+_NUMBER_LIKE = re.compile(r"\W*(\d|inf(inity)?$)", re.IGNORECASE)
 _SAMPLE_ROWS = 20
 
 
@@ -66,8 +67,8 @@ def square_table(sheet: Sheet, *, transpose: bool) -> pd.DataFrame:
     if len(columns) != len(sheet.rows):
         raise ValueError(
             f"{sheet.source} has {len(sheet.rows)} rows and {len(columns)} columns of "
-            "numbers. Give a row and a column for each agent, or records with the "
-            "columns agent, opponent and the result."
+            f"numbers; {sheet.contents()}. Give a row and a column for each agent, or "
+            "records with the columns agent, opponent and the result."
         )
     header = [sheet.header[column] for column in columns]
     if label is None:
@@ -95,6 +96,13 @@ def _are_ids(cells: list[str]) -> bool:
     return len(set(cells)) == len(cells) and all(map(str.isdecimal, cells))
 
 
+def _corner_column(top: list[str], rows: list[list[str]]) -> int:
+    """Returns the first column with text at its top or just below, or else 0."""
+    return next(
+        (c for c in range(len(top)) if is_text(top[c]) or is_text(rows[0][c])), 0
+    )
+
+
 def _with_header(sheet: Sheet, *, square: bool) -> Sheet:
     """Takes the first row for the header where its names are numbers."""
     if not sheet.no_header:
@@ -103,23 +111,26 @@ def _with_header(sheet: Sheet, *, square: bool) -> Sheet:
     top, *rows = sheet.rows
     if not rows:
         return sheet
-    corner, across, down = top[0], top[1:], [row[0] for row in rows]
+    at = _corner_column(top, rows)
+    corner, across, down = top[at], top[:at] + top[at + 1 :], [r[at] for r in rows]
     named = any(map(is_text, down))
     if square and len(top) == len(sheet.rows):
-        found = len(across) > 1 and _are_ids(across) and sorted(across) == sorted(down)
-        # Percentages with an empty diagonal can look like that too.
-        found = found and any(
-            int(a) + int(b) != 100 for a, b in zip(across, down, strict=True)
-        )
-        found = found and not is_number(corner)
+        found = not is_number(corner) and sorted(across) == sorted(down)
+        # With no word to go by, a bare table with an empty diagonal must not pass.
+        if found and not (named or is_text(corner)):
+            pairs = zip(across, down, strict=True)
+            found = len(across) > 1 and _are_ids(across)
+            found = found and any(int(a) + int(b) != 100 for a, b in pairs)
     elif square:
         found = len(top) == len(rows) and _are_ids(top)
     elif corner == "" or key(corner) in _CORNERS:
-        found = named or (_are_ids(across) and _are_ids(down))
-    elif found := len(top) > 2 and top == _numbered(len(top)):
-        warn(f"{sheet.place(0)} counts up from 0, and is taken for the header.")
+        found = named or (_are_ids(down) and (bool(corner) or _are_ids(across)))
+    else:
+        found = len(top) > 2 and top == _numbered(len(top))
     if not found:
         return sheet
+    if not (square or named or is_text(corner)):
+        warn(f"{sheet.place(0)} holds only numbers, but is taken for the header.")
     return replace(sheet, header=top, rows=rows, lines=sheet.lines[1:], no_header="")
 
 
@@ -140,7 +151,7 @@ def _label_column(sheet: Sheet, *, square: bool) -> int | None:
         name = sheet.header[column]
         return not sheet.no_header and (not name or key(name) in _CORNERS)
 
-    textual = [c for c in columns if _text_share(sheet, c) > 0.5]
+    textual = [c for c in columns if _text_share(sheet, c) > 0.5 * (not announced(c))]
     if textual:
         return max(textual, key=lambda c: (announced(c), len(set(sheet.cells(c)))))
     for column in filter(announced, columns):
@@ -160,8 +171,9 @@ def _value_columns(sheet: Sheet, label: int | None, seed: int | None) -> list[in
     for column, name in enumerate(sheet.header):
         if column in (label, seed):
             continue
+        # Results that are spelled oddly, such as "(3)" or "12 ms", are no remarks.
         if _text_share(sheet, column) == 1 and not any(
-            map(is_number, sheet.cells(column))
+            map(_NUMBER_LIKE.match, sheet.cells(column))
         ):
             remarks.append(name or column + 1)
         elif key(name) in {*SUMMARIES, "rank", "overall"} or name == "#":

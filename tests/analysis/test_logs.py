@@ -200,7 +200,9 @@ def test_a_total_row_is_no_point(read):
 
 def test_weights_and_biases_export(read):
     runs = ["a - 1", "b"]
-    names = [f"{r} - qd/qd_score{twin}" for r in runs for twin in ("", "__MIN", "__MAX")]
+    names = [
+        f"{r} - qd/qd_score{twin}" for r in runs for twin in ("", "__MIN", "__MAX")
+    ]
     header = ",".join(f'"{name}"' for name in ["Step", *names, "b - loss"])
     rows = '"1","1","1","1","","","","9"\n"2","3","3","3","4","4","4","9"\n'
     _, table, said = read(f"{header}\n{rows}", batch_size=10)

@@ -1,0 +1,204 @@
+import csv
+import io
+import json
+import math
+
+import pytest
+from click.testing import CliRunner
+
+from ribs_eval.analysis import _ranking
+from ribs_eval.cli import main
+
+SCORES = "agent,maze,maze_v2,arm\na,9,90,2\nb,1,10,7\n"
+RUNS = "agent,task,seed,score\n" + "".join(
+    f"{agent},{task},{seed},{base + seed}\n"
+    for agent, bases in {"a": (5, 0), "b": (0, 1), "c": (4, 9)}.items()
+    for task, base in zip("st", bases, strict=True)
+    for seed in range(3)
+)
+MATCHES = "player,opponent,wins,losses\n"
+
+
+@pytest.fixture
+def rank(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(_ranking, "_RESAMPLES", 20)
+
+    def rank(text, arguments):
+        (tmp_path / "t.csv").write_text(text, encoding="utf-8")
+        return CliRunner().invoke(main, ["rank", "t.csv", "--kind", *arguments.split()])
+
+    return rank
+
+
+@pytest.fixture
+def ranked(rank):
+    def ranked(text, arguments):
+        result = rank(text, arguments + " --format json")
+        assert result.exit_code == 0, result.stderr
+        return json.loads(result.stdout)
+
+    return ranked
+
+
+def test_scores_beside_the_plain_mean(ranked):
+    found = ranked(SCORES, "scores")
+    assert found["ratings"] == found["agent_weights"] == {"a": 0.5, "b": 0.5}
+    assert found["task_weights"] == {"maze": 0.25, "maze_v2": 0.25, "arm": 0.5}
+    assert found["means"] == pytest.approx({"a": 2 / 3, "b": 1 / 3})
+    assert found["task_copies"] == [["maze", "maze_v2"]]
+    assert "intervals" not in found
+
+
+@pytest.mark.parametrize("fmt", ["table", "markdown", "latex"])
+def test_formats_for_people_show_agents_and_tasks(rank, fmt):
+    text = rank(SCORES, f"scores --format {fmt}").stdout.replace("\\_", "_")
+    for words in ("mean_rank", "Ties are ordered", "maze_v2", "copy_of"):
+        assert words in text
+
+
+def test_csv_is_one_table_and_names_stay_text(rank):
+    text = SCORES.replace("\na,", "\n=a,")
+    agents = csv.DictReader(io.StringIO(rank(text, "scores --format csv").stdout))
+    assert [(r["agent"], r["rating"]) for r in agents] == [("'=a", "0.5"), ("b", "0.5")]
+    tasks = rank(text, "scores --format csv --only tasks").stdout.splitlines()
+    assert tasks[0] == "task,weight,difficulty,copy_of"
+    assert tasks[3] == "maze_v2,0.25,-0.5,maze"
+
+
+@pytest.mark.parametrize(
+    ("options", "ratings"),
+    [
+        ("--lower-is-better arm", [1, 0]),
+        ("--lower-is-better maze,maze_v2", [0, 1]),
+        ("--lower-is-better all", [0.5, 0.5]),
+        ("--scaling none", [61 / 13] * 2),
+        ("--bounds 0 100", [0.61 / 13] * 2),
+        ("--bounds 0 1 --task-bounds arm 0 1000", [0.002, 0.007]),
+    ],
+)
+def test_options_for_scores(ranked, options, ratings):
+    found = ranked(SCORES, f"scores {options}")
+    assert list(found["ratings"].values()) == pytest.approx(ratings)
+
+
+def test_copied_rock_paper_scissors_moves_elo_but_not_nash(ranked):
+    text = ",A,B,C,D\nA,,90,10,10\nB,10,,90,90\nC,90,10,,50\nD,90,10,50,\n"
+    found = ranked(text, "win-rate")
+    assert list(found["ratings"].values()) == pytest.approx([0] * 4, abs=1e-9)
+    weights = list(found["agent_weights"].values())
+    assert weights == pytest.approx([1 / 3, 1 / 3, 1 / 6, 1 / 6])
+    assert list(found["elo"].values()) == pytest.approx([-71.91, 71.91, 0, 0], abs=0.01)
+    assert found["agent_copies"] == [["C", "D"]]
+
+
+def test_matches_add_up_in_both_orders(ranked):
+    found = ranked(MATCHES + "a,b,5,1\nb,a,1,3\n", "matches")
+    assert found["ratings"] == pytest.approx({"a": 0, "b": -math.log(4)})
+    assert found["elo"]["a"] == pytest.approx(200 * math.log10(4))
+    assert set(found["intervals"]["b"]) == {"low", "high", "support"}
+
+
+def test_a_one_sided_record_is_rated_with_warnings(rank):
+    result = rank(MATCHES + "a,b,5,0\n", "matches --resamples 0")
+    assert result.exit_code == 0
+    assert "t.csv: The win rate ('b', 'a') is 0" in result.stderr
+    assert "--clip 0.01" in result.stderr
+    assert "Elo has no best fit" in result.stderr
+
+
+def test_intervals_are_seeded_and_can_be_switched_off(ranked):
+    found = ranked(RUNS, "scores")
+    assert found["intervals"]["a"]["low"] < found["intervals"]["a"]["high"]
+    assert found["intervals"]["b"]["support"] == 0
+    assert found == ranked(RUNS, "scores")
+    assert found != ranked(RUNS, "scores --seed 1")
+    assert "intervals" not in ranked(RUNS, "scores --resamples 0")
+
+
+def test_a_large_table_is_resampled_only_on_request(rank, monkeypatch):
+    monkeypatch.setattr(_ranking, "_MOST_CELLS_RESAMPLED", 5)
+    result = rank(RUNS, "scores")
+    assert "support" not in result.stdout
+    assert "--resamples 20" in result.stderr
+    assert "support" in rank(RUNS, "scores --resamples 5").stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "cell", "remedy"),
+    [
+        ("agent s\na 1,486\nb 3\n", "scores", "line 2, column 's'", "--decimal ."),
+        ("agent,s,t\na,1,\nb,3,4\n", "scores", "('a', 't')", "--missing drop-tasks"),
+        ("agent,s\na,1\na,2\nb,3\n", "scores", "'a'", "--repeated mean"),
+        ("agent,s\nk=1,1\nk=1,2\n", "scores", "'k=1'", "--repeated mean"),
+        (",a,b\na,,.6\nb,.6,\n", "win-rate", "('a', 'b')", "--unbalanced average"),
+        (MATCHES + "a,b,1,2\nb,c,1,2\n", "matches", "('a', 'c')", "--missing draw"),
+    ],
+)
+def test_an_ambiguity_names_its_cell_and_an_option_that_works(
+    rank, text, kind, cell, remedy
+):
+    result = rank(text, kind)
+    assert (result.exit_code, result.stdout) == (2, "")
+    (line,) = result.stderr.splitlines()
+    assert all(words in line for words in ("t.csv", cell, remedy))
+    assert rank(text, f"{kind} {remedy}").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments", "words"),
+    [
+        (SCORES, "scores --lower-is-better leg", "--lower-is-better names 'leg'"),
+        (SCORES, "scores --task-bounds leg 0 1", "--task-bounds names 'leg'"),
+        (SCORES, "scores --bounds 0 1 --scaling none", "--scaling none"),
+        (SCORES, "scores --resamples 9", "nothing to resample"),
+        (SCORES, "scores --clip 0.1", "--clip does not apply to --kind scores"),
+        (SCORES, "scores --missing draw", "--missing draw does not apply"),
+        (SCORES, "payoff --only tasks", "--only tasks does not apply"),
+        ("0,-2\n2,0\n", "win-rate", "--kind payoff"),
+        (".5,.2\n.8,.5\n", "win-rate --clip 2", "--clip is 2"),
+        ("agent,opponent,win_rate\na,b,1\n", "payoff", "--kind win-rate"),
+    ],
+)
+def test_errors_name_options_as_they_are_typed(rank, text, arguments, words):
+    result = rank(text, arguments)
+    assert result.exit_code == 2
+    assert words in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "size", "value", "weights"),
+    [
+        (
+            "atari_rainbow.txt",
+            "scores --transpose",
+            8,
+            0.389094,
+            {"a3c": 1718, "dueling-ddqn": 2723, "distrib-dqn": 2464, "rainbow": 3095},
+        ),
+        ("soccer_win_rates.txt", "win-rate", 10, 0, {"1": 5328, "8": 3251, "9": 1421}),
+        (
+            "rps_bots.csv",
+            "payoff",
+            43,
+            0,
+            {"randbot": 8917, "markovbails": 459, "shofar": 377}
+            | {"iocainebot": 197, "greenberg": 50},
+        ),
+    ],
+)
+def test_published_tables(ranked, shared_data, name, arguments, size, value, weights):
+    found = ranked((shared_data / name).read_text(encoding="utf-8"), arguments)
+    assert len(found["ratings"]) == size
+    assert found["value"] == pytest.approx(value, abs=1e-6)
+    in_support = {k: round(w * 1e4) for k, w in found["agent_weights"].items() if w}
+    assert in_support == weights
+
+
+def test_a_published_table_with_spreads(ranked, shared_data):
+    text = (shared_data / "atari_muesli.txt").read_text(encoding="utf-8")
+    found = ranked(text, "scores --transpose --scaling none")
+    rows = [line.split()[1:] for line in text.splitlines()[2:]]
+    muesli = [float(row[3].partition("±")[0]) for row in rows]
+    assert len(found["task_weights"]) == 57
+    assert found["means"]["muesli"] == pytest.approx(sum(muesli) / 57)

@@ -171,7 +171,7 @@ def _settle_missing(cells: Cells, missing: str) -> Cells:
 def _lower_tasks(given: Collection[Hashable] | bool, tasks: pd.Index) -> list[Hashable]:
     if isinstance(given, bool | np.bool_):
         return tasks.tolist() if given else []
-    names = [given] if isinstance(given, str) else list(given)
+    names: list[Hashable] = [given] if isinstance(given, str) else list(given)
     for name in names:
         # A mask of booleans would otherwise be read as the tasks 0 and 1.
         if isinstance(name, bool | np.bool_) or name not in tasks:

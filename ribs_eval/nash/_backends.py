@@ -25,13 +25,13 @@ METHODS: list[dict[str, Any]] = [
 class LinearProgram(NamedTuple):
     """Minimise ``cost @ x``, with ``low <= x <= high``, ``matrix @ x <= limit``.
 
-    The first ``equalities`` rows of the matrix hold with equality.
+    The first ``equalities`` rows of the matrix, at least one, hold with equality.
     """
 
     cost: Floats
     low: Floats
     high: Floats
-    matrix: Floats
+    matrix: Any  # A dense array, or a sparse one in CSC form.
     limit: Floats
     equalities: int
 
@@ -50,12 +50,18 @@ def solve_with_highs(
     for name, value in _settings(program, options).items():
         highs.setOptionValue(name, value)
     m, n = program.matrix.shape
+    if isinstance(program.matrix, np.ndarray):
+        values = program.matrix.T.ravel()
+        starts, places = np.arange(0, m * n, m), np.arange(m * n) % m
+    else:
+        values = program.matrix.data
+        starts, places = program.matrix.indptr[:-1], program.matrix.indices
     floor = program.limit.copy()
     floor[program.equalities :] = -np.inf
     highs.passModel(
         n,
         m,
-        m * n,
+        len(values),
         int(highspy.MatrixFormat.kColwise),
         int(highspy.ObjSense.kMinimize),
         0.0,
@@ -64,9 +70,9 @@ def solve_with_highs(
         program.high,
         floor,
         program.limit,
-        np.arange(0, m * n, m, dtype=np.int32),
-        np.arange(m * n, dtype=np.int32) % m,
-        program.matrix.T.ravel(),
+        starts.astype(np.int32),
+        places.astype(np.int32),
+        values,
         np.zeros(n, dtype=np.int32),
     )
     highs.run()
@@ -86,14 +92,15 @@ def solve_with_cvxpy(
     k = program.equalities
     with _CVXPY_LOCK:
         x = cp.Variable(len(program.cost), bounds=[program.low, program.high])
-        rules = [program.matrix[k:] @ x <= program.limit[k:]]
-        if k:
-            rules.append(program.matrix[:k] @ x == program.limit[:k])
+        rules = [program.matrix[:k] @ x == program.limit[:k]]
+        if k < len(program.limit):
+            rules.append(program.matrix[k:] @ x <= program.limit[k:])
         problem = cp.Problem(cp.Minimize(program.cost @ x), rules)
         found = _solve(problem, cp.HIGHS, _settings(program, options))
     if found is None:
         return None
-    return found.primal_vars[x.id], np.atleast_1d(found.dual_vars[rules[0].id])
+    multipliers = np.hstack([found.dual_vars[rule.id] for rule in rules])
+    return found.primal_vars[x.id], multipliers[k:]
 
 
 def entropy_multipliers(constraints: Floats, equalities: int) -> Floats | None:

@@ -47,7 +47,7 @@ def elo(
     """Returns maximum-likelihood Elo ratings, with mean 0.
 
     A lead of 400 points means odds of 10 to 1. The order of games has no effect, and
-    pairs need not all have met. Unlike Nash averages, Elo moves when an agent is copied.
+    pairs need not all have met. Unlike Nash averages, Elo is swayed by copies.
 
     Args:
         table: Win rates or match records, laid out as for `agent_vs_agent`. A win rate
@@ -144,8 +144,8 @@ def _read_wins(
         top = groups == np.setdiff1d(groups, groups[lost])[0]
         fact = "lost to" if wins[top][:, ~top].any() else "met"
         raise ValueError(
-            f"{listed(names[top])} never {fact} the other agents, so no Elo ratings fit "
-            "best. Add games, or use prior=1 to give each agent one drawn game."
+            f"{listed(names[top])} never {fact} the other agents, so no Elo ratings "
+            "fit best. Add games, or use prior=1 to give each agent one drawn game."
         )
     return names, wins
 

@@ -81,7 +81,7 @@ def _newton_step(
     # The Hessian is root.T @ root. Damping makes it regular if constraints repeat.
     damping = np.sqrt(1e-16 + 1e-6 * residual) * np.eye(len(y))
     spread = np.sqrt(mix)[:, None] * (constraints.T - slack)
-    root = np.linalg.qr(np.vstack([spread, damping]), mode="r")
+    root = np.asarray(np.linalg.qr(np.vstack([spread, damping]), mode="r"))
     target = -solve_triangular(root, slack, trans="T")
     step = np.zeros(len(y))
     free = np.ones(len(y), dtype=bool)

@@ -43,13 +43,13 @@ def widest_mix(
 
     unplayed = np.flatnonzero(mix[rows] <= TIE)
     tight = np.flatnonzero((slack <= TIE) & ~exact)
+    fixed = _span(game[rows][:, exact])
+    walls, lengths = _project(game[rows][:, tight].T, fixed)
+    tight, walls = tight[lengths > TIE], _unit(walls, lengths)
     if len(unplayed) or len(tight):
-        walls = np.zeros((len(unplayed), len(rows)))
-        walls[np.arange(len(unplayed)), unplayed] = 1.0
-        walls = np.vstack([walls, game[rows][:, tight].T])
-        stuck = _never_slack(walls, _span(game[rows][:, exact]), solve)
-        rows = np.delete(rows, unplayed[stuck[: len(unplayed)]])
-        exact[tight[stuck[len(unplayed) :]]] = True
+        can_play, can_leave = _open_directions(fixed, unplayed, walls, solve)
+        rows = np.delete(rows, unplayed[~can_play])
+        exact[tight[~can_leave]] = True
 
     start, block = mix[rows] / mix[rows].sum(), game[rows]
     fixed = _span(block[:, exact])
@@ -57,14 +57,12 @@ def widest_mix(
         return _spread(start, rows, len(mix))
     can_bind = ~exact & (block.min(axis=0) < floor)
     normals, lengths = _project(block[:, can_bind].T, fixed)
-    moves = lengths > TIE
-    normals = normals[moves] / lengths[moves, None]
-    margins = slack[can_bind][moves] / lengths[moves]
+    margins = _unit(slack[can_bind][:, None], lengths)
 
     # Levels are measured at a known optimal mix, so rounding cannot empty the face.
-    constraints = np.vstack([fixed, normals])
+    constraints = np.vstack([fixed, _unit(normals, lengths)])
     constraints -= (constraints @ start)[:, None]
-    constraints[len(fixed) :] += margins[:, None]
+    constraints[len(fixed) :] += margins
     return _spread(max_entropy(constraints, len(fixed)), rows, len(mix))
 
 
@@ -96,31 +94,37 @@ def _project(vectors: Floats, fixed: Floats) -> tuple[Floats, Floats]:
     return along, np.linalg.norm(along, axis=1)
 
 
-def _never_slack(
-    walls: Floats, fixed: Floats, solve: LinearSolver
-) -> NDArray[np.bool_]:
-    """Returns the walls w with ``w @ d = 0`` for all steps d with ``walls @ d >= 0``.
+def _unit(vectors: Floats, lengths: Floats) -> Floats:
+    """Divides rows by their lengths, and drops those that have next to none."""
+    return vectors[lengths > TIE] / lengths[lengths > TIE, None]
 
-    Steps sum to 0 and are orthogonal to ``fixed``. They form a cone, so one long step
-    leaves every wall that can be left: maximise the sum of ``min(1, w @ d)``.
+
+def _open_directions(
+    fixed: Floats, unplayed: NDArray[np.intp], walls: Floats, solve: LinearSolver
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Returns which unplayed rows can gain weight, and which walls can be left.
+
+    A step d along the face sums to 0 and has ``fixed @ d = 0``, ``d[unplayed] >= 0``
+    and ``walls @ d >= 0``. Such steps form a cone, so a single long one makes all those
+    inequalities strict that can be: maximise the sum of their slacks, capped at 1 each.
     """
-    along, lengths = _project(walls, fixed)
-    stuck = lengths <= TIE
-    if stuck.all():
-        return stuck
-    along = along[~stuck] / lengths[~stuck, None]
-    k, n = along.shape
+    from scipy import sparse
+
+    n, k = fixed.shape[1], len(unplayed) + len(walls)
+    equalities = len(fixed) + 1
+    # The variables are d, less the counted part of d[unplayed], and the counted slacks.
+    steps = np.vstack([np.full(n, n**-0.5), fixed, -walls])
+    slacks = sparse.eye_array(len(steps), len(walls), k=-equalities, format="csc")
+    dense = sparse.csc_array(np.hstack([steps, steps[:, unplayed]]))
+    matrix = sparse.hstack([dense, slacks], format="csc")
+    cost, limit = np.r_[np.zeros(n), -np.ones(k)], np.zeros(len(steps))
     for reach, tolerance, method in product(_REACHES, _TOLERANCES, METHODS):
-        program = LinearProgram(
-            cost=np.r_[np.zeros(n), -np.ones(k)],
-            low=np.r_[np.full(n, -reach), np.zeros(k)],
-            high=np.r_[np.full(n, reach), np.ones(k)],
-            matrix=np.hstack([-along, np.eye(k)]),
-            limit=np.zeros(k),
-            equalities=0,
-        )
-        options = method | {"primal_feasibility_tolerance": tolerance}
-        if (found := solve(program, options)) is not None:
-            stuck[~stuck] = found[0][n:] < 0.01
-            return stuck
+        high = np.r_[np.full(n, reach), np.ones(k)]
+        low = np.r_[-high[:n], np.zeros(k)]
+        low[unplayed] = 0.0
+        program = LinearProgram(cost, low, high, matrix, limit, equalities)
+        found = solve(program, method | {"primal_feasibility_tolerance": tolerance})
+        if found is not None:
+            strict = found[0][n:] > 0.01
+            return strict[: len(unplayed)], strict[len(unplayed) :]
     raise SolverError("HiGHS could not find the support of the equilibrium.")

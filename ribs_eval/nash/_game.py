@@ -67,7 +67,7 @@ def as_game(matrix: ArrayLike) -> Floats:
     except (TypeError, ValueError) as error:
         raise ValueError(f"The payoffs must all be real numbers: {error}") from None
     if np.ma.is_masked(matrix):
-        game = np.where(np.ma.getmaskarray(matrix), np.nan, game)
+        game = np.where(np.ma.asarray(matrix).mask, np.nan, game)
     if not np.isfinite(game).all():
         i, j = np.argwhere(~np.isfinite(game))[0]
         found = "NaN" if np.isnan(game[i, j]) else "infinite"

@@ -45,7 +45,7 @@ class Ratings:
 
     @cached_property
     def means(self) -> pd.Series:
-        """Each agent's plain mean payoff, in which every copy counts."""
+        """Each agent's plain mean payoff, with copies, without uninformative tasks."""
         return pd.Series(self._averages.means, self.payoffs.index, name="mean")
 
     @property

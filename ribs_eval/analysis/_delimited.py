@@ -1,7 +1,6 @@
 """Splits a text file into a header and rows, however it was saved."""
 
 import csv
-import io
 import itertools
 import os
 import re
@@ -23,7 +22,8 @@ _SAMPLE_ROWS = 60
 _SAMPLE_CELLS = 20_000
 # A no-break space between digits groups thousands.
 _BLANK = re.compile(r"\t|(?<!\d)\xa0|\xa0(?!\d{3})")
-_DECORATION = re.compile(r"\s*(```.*|[-=:|+\s]*(---|===|\|:?-+:?\|)[-=:|+\s]*)\s*")
+_LINE = re.compile(r".*\n|.+")
+_RULE = re.compile(r"---|===|\|:?-+:?\|")
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
@@ -99,10 +99,13 @@ def split_sheet(
 
 
 def _lines(text: str, separator: str) -> Iterator[str]:
-    for line in io.StringIO(text):
-        if line.lstrip().startswith("#") and line.count('"') % 2:
+    for found in _LINE.finditer(text):
+        line = found[0]
+        start = line.lstrip()[:3]
+        # A stray quote in a comment must not swallow the lines below it.
+        if start.startswith("#") and line.count('"') % 2:
             line = line.replace('"', "")
-        if _DECORATION.fullmatch(line):
+        if start == "```" or (not line.strip("-=:|+ \t\n") and _RULE.search(line)):
             line = "\n"
         elif separator == " ":
             line = SPREAD.sub("±", _BLANK.sub(" ", line).strip()) + "\n"

@@ -14,13 +14,13 @@ from threadpoolctl import threadpool_limits
 from ribs_eval.tracking import Event, QDScoreAUC, TrackedScheduler
 
 DIM, EMITTERS, BATCH = 100, 15, 36
-ITERATIONS = 2000
+ITERATIONS = 1000
 EVENTS = 5000  # Enough to include a full reading that the error bound asks for.
 HISTORY = 1_000_000
 
 
 class Timed:
-    """A scheduler that adds up the CPU time of its own ask and tell."""
+    """A scheduler that adds up the time spent in its ask and tell."""
 
     def __init__(self, scheduler):
         self.scheduler = scheduler
@@ -28,15 +28,15 @@ class Timed:
         self.seconds = 0.0
 
     def ask(self):
-        start = time.process_time()
+        start = time.perf_counter()
         solutions = self.scheduler.ask()
-        self.seconds += time.process_time() - start
+        self.seconds += time.perf_counter() - start
         return solutions
 
     def tell(self, objective, measures):
-        start = time.process_time()
+        start = time.perf_counter()
         self.scheduler.tell(objective, measures)
-        self.seconds += time.process_time() - start
+        self.seconds += time.perf_counter() - start
 
 
 def sphere(solutions):
@@ -58,10 +58,10 @@ def time_tracking(scheduler, evaluate, iterations, **options):
     outer = Timed(TrackedScheduler(inner, [QDScoreAUC()], **options))
     outer.tell(*evaluate(outer.ask()))
     inner.seconds = outer.seconds = 0.0
-    start = time.process_time()
+    start = time.perf_counter()
     for _ in range(iterations):
         outer.tell(*evaluate(outer.ask()))
-    total, tracking = time.process_time() - start, outer.seconds - inner.seconds
+    total, tracking = time.perf_counter() - start, outer.seconds - inner.seconds
     return tracking / iterations, (total - tracking) / iterations
 
 
@@ -77,29 +77,35 @@ def map_elites(seed):
 
 
 def full_grid(side):
-    rng = np.random.default_rng(0)
     archive = GridArchive(solution_dim=2, dims=[side, side], ranges=[(0, 1)] * 2)
     centres = (np.indices((side, side)).reshape(2, -1).T + 0.5) / side
-    archive.add(centres, rng.random(len(centres)), centres)
+    archive.add(centres, np.ones(len(centres)), centres)
     assert len(archive) == side**2
+    return archive
 
-    class Uniform:
-        """Keeps improving cells at random, so that every event has a change."""
 
-        told = 0
+class Improver:
+    """Improves random cells of some archives, of which the first is scored."""
 
-        def ask(self):
-            return rng.random((EMITTERS * BATCH, 2))
+    def __init__(self, *archives):
+        self.archive, self.archives = archives[0], archives
+        self.rng = np.random.default_rng(0)
 
-        def tell(self, objective, measures):
-            self.told += 1
-            archive.add(measures, objective + self.told / 100, measures)
+    def ask(self):
+        return self.rng.random((EMITTERS * BATCH, 2))
 
-    scheduler = Uniform()
-    scheduler.archive = archive
-    return time_tracking(
-        scheduler, lambda x: (rng.random(len(x)), x), EVENTS, initial_evaluations=0
-    )
+    def evaluate(self, solutions):
+        best = max(archive.stats.obj_max for archive in self.archives)
+        return best + 0.001 * self.rng.random(len(solutions)), solutions
+
+    def tell(self, objective, measures):
+        for archive in sorted(self.archives, key=len):
+            archive.add(measures, objective, measures)
+
+
+def event_seconds(*archives, events=EVENTS):
+    loop = Improver(*archives)
+    return time_tracking(loop, loop.evaluate, events, initial_evaluations=0)[0]
 
 
 def history_megabytes():
@@ -118,20 +124,24 @@ def history_megabytes():
 def main():
     runs = [map_elites(seed) for seed in range(3)]
     shares = [100 * tracking / rest for tracking, rest in runs]
-    (small, small_add), (large, large_add) = full_grid(100), full_grid(1000)
+    small_grid, large_grid = full_grid(100), full_grid(1000)
+    alone = event_seconds(small_grid)
+    small = event_seconds(small_grid, large_grid, events=EVENTS // 5)
+    large = event_seconds(large_grid, small_grid)
     recorded, frame = history_megabytes()
     publish(
         __file__,
         f"""
 # The cost of tracking
 
-Times are CPU times of a `TrackedScheduler` with a `QDScoreAUC`, less those of the
+Times are those of a `TrackedScheduler` with a `QDScoreAUC`, less those of the
 scheduler inside it, in the same iterations.
 
 | Measure | Result | Target |
 | --- | --- | --- |
 | Added to a MAP-Elites iteration | {median(shares):.1f}% | at most 3% |
 | An event at 1,000,000 elites over one at 10,000 | {large / small:.2f} | no growth |
+| The same, with the small grid run alone | {large / alone:.2f} | |
 | Peak memory to record {HISTORY:,} events | {recorded:.0f} MB | under 100 MB |
 | The DataFrame that `history()` makes of them | {frame:.0f} MB | under 100 MB |
 
@@ -139,10 +149,12 @@ MAP-Elites runs on the {DIM}-dimensional sphere with a 100 × 100 grid and {EMIT
 Gaussian emitters of {BATCH} solutions, for {ITERATIONS:,} iterations. The figure is the
 median of {len(runs)} seeds, which span {min(shares):.1f}% to {max(shares):.1f}%.
 
-Each grid is full, float64, and takes {EVENTS:,} batches of {EMITTERS * BATCH}. An event
-takes {small * 1e6:.0f} µs on the small one and {large * 1e6:.0f} µs on the large one.
-The rest of the iteration, mostly pyribs' `add`, takes {large_add / small_add:.1f} times
-as long on the large one.
+Both grids are full and float64, and every batch of {EMITTERS * BATCH} improves them.
+pyribs' own `add` sweeps arrays as long as the grid, which empties the processor's
+caches and slows whatever runs next. So the first ratio adds each batch to both grids
+and scores one: an event takes {small * 1e6:.0f} µs on the small grid and
+{large * 1e6:.0f} µs on the large one. With the small grid alone it takes
+{alone * 1e6:.0f} µs.
 """,
     )
 

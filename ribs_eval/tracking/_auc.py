@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _STORED = ("evaluations", "qd_score", "coverage", "num_elites", "obj_max", "auc")
+_WIDTH = len(_STORED)
 _CURVES = ("qd_score", "coverage", "obj_max")
 
 
@@ -89,12 +90,14 @@ class QDScoreAUC:
 
     def __call__(self, event: Event) -> None:
         """Records one iteration."""
-        evaluations = self.evaluations + event.batch_size
-        value = self.value + event.batch_size * event.qd_score
-        if not self._rows:
+        rows = self._rows
+        evaluations, value = event.batch_size, event.batch_size * event.qd_score
+        if rows:
+            evaluations, value = int(rows[-_WIDTH]) + evaluations, rows[-1] + value
+        else:
             self._first_iteration = min(event.iteration, 1)
             self._offset = float(event.archive.qd_score_offset)
-        iteration = self._first_iteration + len(self._rows) // len(_STORED)
+        iteration = self._first_iteration + len(rows) // _WIDTH
         expected = (iteration, evaluations, value)
         if (event.iteration, event.evaluations, event.auc) != expected:
             raise ValueError(
@@ -104,8 +107,16 @@ class QDScoreAUC:
                 "scheduler or archive a new QDScoreAUC, and pass it every event."
             )
         obj_max = math.nan if event.obj_max is None else event.obj_max
-        row = (event.qd_score, event.coverage, event.num_elites, obj_max)
-        self._rows.extend((evaluations, *row, value))
+        rows.fromlist(
+            [
+                evaluations,
+                event.qd_score,
+                event.coverage,
+                event.num_elites,
+                obj_max,
+                value,
+            ]
+        )
 
     def __repr__(self) -> str:
         return f"QDScoreAUC(value={self.value}, evaluations={self.evaluations})"
@@ -118,7 +129,7 @@ class QDScoreAUC:
     @property
     def evaluations(self) -> int:
         """The number of solutions evaluated so far."""
-        return int(self._rows[-len(_STORED)]) if self._rows else 0
+        return int(self._rows[-_WIDTH]) if self._rows else 0
 
     def history(self) -> "pd.DataFrame":
         """Returns one row for each event.
@@ -205,7 +216,7 @@ class QDScoreAUC:
         return int(self._column("evaluations")[reached][0]) if reached.any() else None
 
     def _column(self, name: str) -> NDArray:
-        return np.asarray(self._rows[_STORED.index(name) :: len(_STORED)])
+        return np.asarray(self._rows[_STORED.index(name) :: _WIDTH])
 
     def _curve(self, metric: str, offset: float | None) -> NDArray:
         if metric not in _CURVES:

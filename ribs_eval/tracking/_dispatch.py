@@ -38,20 +38,21 @@ class Dispatcher:
                     "or an instance such as QDScoreAUC()."
                 )
         self._in_turn = sorted(self.callbacks, key=_turn)
-        self._owed: deque[tuple[Callback, Event]] = deque()
+        self.owed: deque[tuple[Callback, Event]] = deque()
         self.busy = False
 
     def post(self, event: Event) -> None:
         """Queues ``event`` for every callback."""
-        self._owed.extend([(callback, event) for callback in self._in_turn])
+        for callback in self._in_turn:
+            self.owed.append((callback, event))
 
     def deliver(self) -> list[Exception]:
         """Makes the calls that are owed, and returns what they raised."""
         failures: list[Exception] = []
         self.busy = True
         try:
-            while self._owed:
-                callback, event = self._owed.popleft()
+            while self.owed:
+                callback, event = self.owed.popleft()
                 try:
                     callback(event)
                 except Exception as error:

@@ -1,7 +1,7 @@
 """Reads an archive's true QD score, in constant time where that is provably right."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from ribs.archives import CategoricalArchive, CVTArchive, GridArchive
@@ -9,14 +9,8 @@ from ribs.archives import CategoricalArchive, CVTArchive, GridArchive
 _ROUNDOFF = 2.0**-53
 _TOLERANCE = 5e-10
 
-
-class Reading(NamedTuple):
-    """What an archive holds at one moment."""
-
-    qd_score: float
-    coverage: float
-    num_elites: int
-    obj_max: float | None
+# The QD score, coverage, number of elites and best objective.
+Reading = tuple[float, float, int, float | None]
 
 
 class Meter:
@@ -46,14 +40,11 @@ class Meter:
         """Returns the reading, whatever has been done to the archive."""
         objective = np.asarray(self.archive.data("objective"), dtype=np.float64)
         if len(objective) == 0:
-            return Reading(0.0, 0.0, 0, None)
+            return 0.0, 0.0, 0, None
         self.below_offset = self.below_offset or bool(objective.min() < self._offset)
-        return Reading(
-            qd_score=float(np.sum(objective - self._offset)),
-            coverage=len(objective) / int(self.archive.cells),
-            num_elites=len(objective),
-            obj_max=float(objective.max()),
-        )
+        qd_score, num_elites = float(np.sum(objective - self._offset)), len(objective)
+        coverage = num_elites / int(self.archive.cells)
+        return qd_score, coverage, num_elites, float(objective.max())
 
 
 class RunningMeter(Meter):
@@ -68,7 +59,8 @@ class RunningMeter(Meter):
         super().__init__(archive)
         self._bias = 0.0  # stats.qd_score minus the true score
         self._error = math.inf
-        self._remember()
+        self._reading: Reading = (0.0, 0.0, 0, None)
+        self._stats = self._best_elite = self._dims = None
 
     def before_add(self) -> None:
         """Distrusts the running sum if anything else has touched it."""
@@ -81,61 +73,61 @@ class RunningMeter(Meter):
         archive = self.archive
         stats = archive.stats
         # retessellate() makes a new dims array, even for the same dimensions.
-        if stats.obj_max is None or getattr(archive, "dims", None) is not self._dims:
+        if getattr(archive, "dims", None) is not self._dims:
             return self.read()
+        if stats is self._stats:
+            return self._reading
 
-        if stats is not self._stats:
-            objective = np.asarray(objective, dtype=np.float64)
-            filled = stats.num_elites - self._stats.num_elites
-            if not 0 <= filled <= len(objective):
-                return self.read()
-            # Only an empty cell takes an objective lower than those it has held.
-            lowest = float(objective.min()) if filled else 0.0
-            dip = -float(objective[objective < 0].sum()) if lowest < 0 else 0.0
-            self._error += self._rounding(stats, len(objective), dip)
-            if archive.best_elite is not self._best_elite:
-                # A new record, or a clear() and refill, which would end the bias.
-                self._error += abs(self._bias)
-            if filled and lowest < self._offset and not self.below_offset:
-                low = np.asarray(measures, dtype=archive.dtypes["measures"])
-                _, elites = archive.retrieve(low[objective < self._offset])
-                self.below_offset = bool(np.any(elites["objective"] < self._offset))
+        score_before, _, elites_before, _ = self._reading
+        num_elites, rows = int(stats.num_elites), len(measures)
+        if not (num_elites and 0 <= num_elites - elites_before <= rows):
+            return self.read()
+        # Only an empty cell can take an objective that lowers the sum.
+        dip = self._dip(objective, measures) if num_elites > elites_before else 0.0
+        qd_score, obj_max = float(stats.qd_score) - self._bias, float(stats.obj_max)
 
-        qd_score = float(stats.qd_score) - self._bias
+        # Added one by one, each row rounds twice, at no more than this magnitude.
+        largest = (
+            max(abs(qd_score), abs(score_before))
+            + abs(self._bias)
+            + num_elites * abs(self._offset)
+            + abs(obj_max)
+            + dip
+        )
+        self._error += (2 * rows + 6) * _ROUNDOFF * largest
+        if self._bias and archive.best_elite is not self._best_elite:
+            # A new record, or a clear() and refill, which would end the bias.
+            self._error += abs(self._bias)
+            self._best_elite = archive.best_elite
         if not self._error <= _TOLERANCE * abs(qd_score) < math.inf:
             return self.read()
-        self._remember()
-        num_elites = int(stats.num_elites)
-        return Reading(
-            qd_score, num_elites / int(archive.cells), num_elites, float(stats.obj_max)
-        )
+        self._stats = stats
+        self._reading = (qd_score, float(stats.coverage), num_elites, obj_max)
+        return self._reading
 
     def read(self) -> Reading:
         """Takes a full reading, and measures the running sum against it."""
-        reading = super().read()
-        self._bias = float(self.archive.stats.qd_score) - reading.qd_score
+        archive = self.archive
+        self._reading = super().read()
+        self._bias = float(archive.stats.qd_score) - self._reading[0]
         self._error = 2 * _ROUNDOFF * abs(self._bias)
-        self._remember()
-        return reading
+        self._stats, self._best_elite = archive.stats, archive.best_elite
+        self._dims = getattr(archive, "dims", None)
+        return self._reading
 
-    def _rounding(self, stats: Any, rows: int, dip: float) -> float:
-        """Bounds the rounding error of adding ``rows`` solutions, even one by one.
+    def _dip(self, objective: Any, measures: Any) -> float:
+        """Bounds how far a batch lowered the sum, and looks for elites below offset.
 
-        ``dip`` bounds how far the sum can have fallen on the way: a huge penalty that
-        is inserted and replaced within one batch wipes it out and leaves no trace.
+        A huge penalty that is inserted and replaced within one batch wipes out the
+        running sum and leaves no other trace.
         """
-        largest = (
-            max(abs(float(stats.qd_score)), abs(float(self._stats.qd_score)))
-            + int(stats.num_elites) * abs(self._offset)
-            + abs(float(stats.obj_max))
-            + dip
-        )
-        return (2 * rows + 6) * _ROUNDOFF * largest
-
-    def _remember(self) -> None:
-        self._stats = self.archive.stats
-        self._best_elite = self.archive.best_elite
-        self._dims = getattr(self.archive, "dims", None)
+        objective = np.asarray(objective, dtype=np.float64)
+        lowest = objective.item(objective.argmin())  # Quicker than min().
+        if lowest < self._offset and not self.below_offset:
+            low = np.asarray(measures, dtype=self.archive.dtypes["measures"])
+            _, elites = self.archive.retrieve(low[objective < self._offset])
+            self.below_offset = bool(np.any(elites["objective"] < self._offset))
+        return -float(objective[objective < 0].sum()) if lowest < 0 else 0.0
 
 
 def meter_for(archive: Any) -> Meter:

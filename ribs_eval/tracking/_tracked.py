@@ -7,9 +7,58 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from .._wrapper import ArchiveWrapper, layers, unwrap
+from .._wrapper import ArchiveWrapper, Wrapper, layers, unwrap
 from ._event import Callback
-from ._tracker import Tracked
+from ._tracker import Tracker
+
+
+class Tracked(Wrapper):
+    """What ``TrackedScheduler`` and ``TrackedArchive`` have in common."""
+
+    def __init__(
+        self, inner: Any, callbacks: Iterable[Callback], initial_evaluations: int | None
+    ) -> None:
+        super().__init__(inner)
+        self._tracker = Tracker(self, callbacks, initial_evaluations)
+
+    @property
+    def callbacks(self) -> tuple[Callback, ...]:
+        """The callbacks, in the order given. A restored run has its own copies."""
+        return self._tracker.dispatcher.callbacks
+
+    @property
+    def iteration(self) -> int:
+        """The number of finished iterations."""
+        return self._tracker.latest.iteration if self._tracker.latest else 0
+
+    @property
+    def evaluations(self) -> int:
+        """Solutions evaluated up to the last finished iteration."""
+        if self._tracker.latest:
+            return self._tracker.latest.evaluations
+        return self._tracker.initial_evaluations or 0
+
+    def should_stop(self) -> bool:
+        """Whether a stopping rule, here or on a tracked object inside, is met.
+
+        A stopping rule is a callback with a method ``should_stop(event)``, which is
+        asked about the latest event. Nothing stops unless your loop does.
+        """
+        self._tracker.flush()
+        return any(
+            callback.should_stop(layer._tracker.latest)
+            for layer in self._layers()
+            if isinstance(layer, Tracked) and layer._tracker.latest
+            for callback in layer.callbacks
+            if hasattr(callback, "should_stop")
+        )
+
+    def _scored_archive(self) -> Any:
+        raise NotImplementedError
+
+    def _layers(self) -> Iterable[Any]:
+        """This wrapper and everything in it that may be tracked too."""
+        raise NotImplementedError
 
 
 class TrackedScheduler(Tracked):
@@ -69,11 +118,13 @@ class TrackedScheduler(Tracked):
 
     def ask(self) -> Any:
         """Returns the scheduler's next solutions, of shape (batch_size, ...)."""
-        return self._ask(self._inner.ask)
+        self._tracker.flush()
+        return self._inner.ask()
 
     def ask_dqd(self) -> Any:
         """Returns the solutions whose gradients the scheduler needs."""
-        return self._ask(self._inner.ask_dqd)
+        self._tracker.flush()
+        return self._inner.ask_dqd()
 
     def tell(
         self, objective: ArrayLike | None, measures: ArrayLike, **fields: Any
@@ -88,7 +139,7 @@ class TrackedScheduler(Tracked):
             **fields: The archive's extra fields.
         """
         tell = partial(self._inner.tell, objective, measures, **fields)
-        return self._add(tell, objective, measures, report=True)
+        return self._tracker.add(tell, objective, measures, report=True)
 
     def tell_dqd(
         self,
@@ -106,7 +157,7 @@ class TrackedScheduler(Tracked):
             **fields: The archive's extra fields.
         """
         tell = partial(self._inner.tell_dqd, objective, measures, jacobian, **fields)
-        return self._add(tell, objective, measures, report=False)
+        return self._tracker.add(tell, objective, measures, report=False)
 
     def _scored_archive(self) -> Any:
         return self._inner.result_archive
@@ -170,7 +221,7 @@ class TrackedArchive(Tracked, ArchiveWrapper):
             **fields: The archive's extra fields.
         """
         add = partial(self._inner.add, solution, objective, measures, **fields)
-        return self._add(add, objective, measures, report=True)
+        return self._tracker.add(add, objective, measures, report=True)
 
     def add_single(
         self,
@@ -188,7 +239,7 @@ class TrackedArchive(Tracked, ArchiveWrapper):
             **fields: The archive's extra fields.
         """
         add = partial(self._inner.add_single, solution, objective, measures, **fields)
-        return self._add(add, [objective], [measures], report=True)
+        return self._tracker.add(add, [objective], [measures], report=True)
 
     def _scored_archive(self) -> Any:
         return self._inner

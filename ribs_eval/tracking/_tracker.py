@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from .._archives import stores_elites
-from .._wrapper import Wrapper, unwrap
+from .._wrapper import unwrap
 from ._checks import count
 from ._dispatch import Dispatcher
 from ._event import Callback, Event
@@ -46,90 +46,56 @@ def _checked_meter(archive: Any) -> Meter:
             f"The scored {name} has learning_rate={archive.learning_rate}, so it "
             "replaces elites with worse ones and its QD score understates the run. "
             "Score a result_archive that has no learning_rate.",
-            stacklevel=4,
+            stacklevel=5,
         )
     return meter_for(archive)
 
 
-class Tracked(Wrapper):
-    """What ``TrackedScheduler`` and ``TrackedArchive`` have in common."""
+class Tracker:
+    """The state of one tracked run.
+
+    It is apart from the wrapper, whose attribute forwarding makes each access slow.
+
+    Args:
+        source: The wrapper.
+        callbacks: As for the wrapper.
+        initial_evaluations: As for the wrapper.
+    """
 
     def __init__(
-        self, inner: Any, callbacks: Iterable[Callback], initial_evaluations: int | None
+        self,
+        source: Any,
+        callbacks: Iterable[Callback],
+        initial_evaluations: int | None,
     ) -> None:
-        super().__init__(inner)
-        self._dispatcher = Dispatcher(callbacks)
-        self._initial_evaluations = (
+        self.dispatcher = Dispatcher(callbacks)
+        self.initial_evaluations = (
             None
             if initial_evaluations is None
             else count("initial_evaluations", initial_evaluations, minimum=0)
         )
-        self._meter = _checked_meter(unwrap(self._scored_archive()))
+        self.latest: Event | None = None
+        self._source = source
+        self._archive = source._scored_archive()
+        self._meter = _checked_meter(unwrap(self._archive))
         self._started = False
         self._adding = False
-        self._latest: Event | None = None
         self._unreported = 0  # Evaluations that belong to the next event.
         self._warned_of_offset = False
         self._warnings: list[str] = []
 
-    @property
-    def callbacks(self) -> tuple[Callback, ...]:
-        """The callbacks, in the order given. A restored run has its own copies."""
-        return self._dispatcher.callbacks
+    def flush(self) -> None:
+        """Makes the calls that are due, as at the start or in a restored copy."""
+        if self.dispatcher.owed or not self._started:
+            _raise_or_hold(self._catch_up())
 
-    @property
-    def iteration(self) -> int:
-        """The number of finished iterations."""
-        return self._latest.iteration if self._latest else 0
-
-    @property
-    def evaluations(self) -> int:
-        """Solutions evaluated up to the last finished iteration."""
-        if self._latest:
-            return self._latest.evaluations
-        return self._initial_evaluations or 0
-
-    def should_stop(self) -> bool:
-        """Whether a stopping rule, here or on a tracked object inside, is met.
-
-        A stopping rule is a callback with a method ``should_stop(event)``, which is
-        asked about the latest event. Nothing stops unless your loop does.
-        """
-        _raise_or_hold(self._catch_up())
-        return any(
-            callback.should_stop(layer._latest)
-            for layer in self._layers()
-            if isinstance(layer, Tracked) and layer._latest
-            for callback in layer.callbacks
-            if hasattr(callback, "should_stop")
-        )
-
-    def __getstate__(self) -> dict[str, Any]:
-        if self._adding:
-            raise RuntimeError(
-                f"A {type(self).__name__} cannot be saved while it adds a batch, as "
-                "the copy would never count it. Save from a callback of the outermost "
-                "tracked object, or between iterations."
-            )
-        return self.__dict__
-
-    def _scored_archive(self) -> Any:
-        raise NotImplementedError
-
-    def _layers(self) -> Iterable[Any]:
-        """This wrapper and everything in it that may be tracked too."""
-        raise NotImplementedError
-
-    def _ask(self, ask: Callable[[], Any]) -> Any:
-        _raise_or_hold(self._catch_up())
-        return ask()
-
-    def _add(
+    def add(
         self, add: Callable[[], Any], objective: Any, measures: Any, *, report: bool
     ) -> Any:
         """Calls ``add``, which stores a batch, and sends an event if ``report``."""
         # The batch has been paid for, so no callback's error may keep it out.
-        failures = self._catch_up()
+        due = self.dispatcher.owed or not self._started
+        failures = self._catch_up() if due else []
         self._meter.before_add()
         token = _held_failures.set(failures)
         self._adding = True
@@ -144,22 +110,33 @@ class Tracked(Wrapper):
             _held_failures.reset(token)
 
         self._unreported += len(measures)
-        archive = unwrap(self._scored_archive())
-        if archive is not self._meter.archive:  # Some schedulers let it be replaced.
-            self._meter = _checked_meter(archive)
+        archive = self._source._scored_archive()
+        if archive is not self._archive:  # Some schedulers let it be replaced.
+            self._archive, self._meter = archive, _checked_meter(unwrap(archive))
         reading = self._meter.after_add(objective, measures)
         if report:
-            self._post(self.iteration + 1, reading)
-        _raise_or_hold(failures + self._catch_up())
+            self._post((self.latest.iteration if self.latest else 0) + 1, reading)
+        failures += self._catch_up()
+        if failures:
+            _raise_or_hold(failures)
         return result
+
+    def __getstate__(self) -> dict[str, Any]:
+        if self._adding:
+            raise RuntimeError(
+                f"A {type(self._source).__name__} cannot be saved while it adds a "
+                "batch, as the copy would never count it. Save from a callback of the "
+                "outermost tracked object, or between iterations."
+            )
+        return self.__dict__
 
     def _catch_up(self) -> list[Exception]:
         """Makes the calls and warnings that are due, and returns what they raised."""
-        if self._dispatcher.busy:  # A callback has called back into its wrapper.
+        if self.dispatcher.busy:  # A callback has called back into its wrapper.
             return []
         if not self._started:
             self._start()
-        failures = self._dispatcher.deliver()
+        failures = self.dispatcher.deliver()
         while self._warnings:
             try:
                 warnings.warn(self._warnings.pop(), stacklevel=4)
@@ -171,32 +148,34 @@ class Tracked(Wrapper):
         """Accounts for what was put in the archive before the loop."""
         self._started = True
         reading = self._meter.read()
-        if self._initial_evaluations:
-            self._unreported = self._initial_evaluations
+        num_elites = reading[2]
+        if self.initial_evaluations:
+            self._unreported = self.initial_evaluations
             self._post(0, reading)
-        elif self._initial_evaluations is None and reading.num_elites:
+        elif self.initial_evaluations is None and num_elites:
             self._warnings.append(
-                f"The archive held {reading.num_elites} elites before tracking began, "
+                f"The archive held {num_elites} elites before tracking began, "
                 "and the AUC does not count what they cost. Pass initial_evaluations: "
                 "the number of evaluations spent on them, or 0 if they were free."
             )
 
     def _post(self, iteration: int, reading: Reading) -> None:
-        latest, batch_size = self._latest, self._unreported
-        self._latest = Event(
+        qd_score, coverage, num_elites, obj_max = reading
+        latest, batch_size = self.latest, self._unreported
+        self.latest = Event(
             iteration=iteration,
             evaluations=(latest.evaluations if latest else 0) + batch_size,
             batch_size=batch_size,
-            qd_score=reading.qd_score,
-            coverage=reading.coverage,
-            num_elites=reading.num_elites,
-            obj_max=reading.obj_max,
-            auc=(latest.auc if latest else 0.0) + batch_size * reading.qd_score,
-            archive=self._scored_archive(),
-            source=self,
+            qd_score=qd_score,
+            coverage=coverage,
+            num_elites=num_elites,
+            obj_max=obj_max,
+            auc=(latest.auc if latest else 0.0) + batch_size * qd_score,
+            archive=self._archive,
+            source=self._source,
         )
         self._unreported = 0
-        self._dispatcher.post(self._latest)
+        self.dispatcher.post(self.latest)
         if self._meter.below_offset and not self._warned_of_offset:
             self._warned_of_offset = True
             self._warnings.append(

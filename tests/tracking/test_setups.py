@@ -16,7 +16,9 @@ X0 = np.zeros(3)
 SQUARE = [(-1, 1)] * 2
 
 
-def check(kit, build, *, evaluate=None, dqd=False, after=None, iterations=12):
+def check(
+    kit, build, *, evaluate=None, dqd=False, after=None, iterations=12, repeatable=True
+):
     """Runs a set-up with and without tracking; returns the AUC callback."""
     evaluate = evaluate or (lambda x: (*kit.evaluate(x), {}))
 
@@ -33,18 +35,19 @@ def check(kit, build, *, evaluate=None, dqd=False, after=None, iterations=12):
             after(scheduler)
         return np.concatenate(asked)
 
-    plain, solutions, expected = build(), [], []
+    plain = build() if repeatable else None
+    untracked = [step(plain) for _ in range(iterations * repeatable)]
+
+    auc, events, solutions, expected = QDScoreAUC(), [], [], []
+    tracked = TrackedScheduler(build(), [auc, events.append])
     for _ in range(iterations):
-        solutions.append(step(plain))
-        scored = plain.result_archive
+        solutions.append(step(tracked))
+        scored = tracked.unwrapped.result_archive
         best = max(float(elite["objective"]) for elite in scored)
         size = len(scored)
         expected.append([kit.score(scored), size / scored.cells, size, best])
-
-    auc, events = QDScoreAUC(), []
-    tracked = TrackedScheduler(build(), [auc, events.append])
-    for batch in solutions:
-        np.testing.assert_array_equal(step(tracked), batch)
+    if repeatable:
+        np.testing.assert_array_equal(np.vstack(solutions), np.vstack(untracked))
 
     history, sizes = auc.history(), [len(batch) for batch in solutions]
     measured = history[["qd_score", "coverage", "num_elites", "obj_max"]]
@@ -268,7 +271,8 @@ def test_bayesian_scheduler_retessellates_inside_tell(kit):
         )
         return schedulers.BayesianOptimizationScheduler(built[-1], [emitter])
 
-    check(kit, build, iterations=6)
+    # Two untracked runs of this emitter differ too, despite its seed.
+    check(kit, build, iterations=6, repeatable=False)
     assert built[-1].cells == 16
 
 

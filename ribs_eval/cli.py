@@ -38,7 +38,7 @@ class _Commands(click.Group):
             except BrokenPipeError:
                 raise
             except click.UsageError as error:
-                _say("Error", error.format_message())
+                _say("Error", " ".join(error.format_message().split()))
             except (ValueError, OSError) as error:
                 _say("Error", error)
         ctx.exit(2)

@@ -1,5 +1,6 @@
 from ._compare import compare
 from ._export import format_table
+from ._log_auc import auc_table
 from ._logs import read_logs
 from ._rating_plots import plot_payoffs, plot_ratings, plot_weights
 from ._report import write_report
@@ -7,6 +8,7 @@ from ._study_reader import read_study
 from ._tables import read_table
 
 __all__ = [
+    "auc_table",
     "compare",
     "format_table",
     "plot_payoffs",

@@ -60,7 +60,7 @@ def _baselines(algorithms: list[str]) -> dict[str, str]:
 @click.option(
     "--evaluations",
     metavar="N",
-    default=216_000,
+    default=270_000,
     help="The budget of each run; an iteration takes 540.",
 )
 @click.option(

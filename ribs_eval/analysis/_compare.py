@@ -17,6 +17,8 @@ Baseline = str | Mapping[str, str] | None
 
 _ALPHA = 1 - CONFIDENCE
 _NEGLIGIBLE = 0.001
+# A wider gap that fails the test shows a lack of seeds, not a tie.
+_CLOSE = 0.05
 # Resamples lie between the extreme runs, which miss the median 1 time in 2^(n - 1).
 _ENOUGH_RUNS = 5
 _RATIO_COLUMNS = ["domain", "algorithm", "baseline", "metric", "pairs"]
@@ -163,8 +165,8 @@ def _ties(ratios: pd.DataFrame) -> Iterator[str]:
         auc, final = tests["auc"], tests["qd_score"]
         # The uncorrected p: a correction would make ties easier to claim.
         final_gap, auc_gap = abs(final.ratio - 1), abs(auc.ratio - 1)
-        tie = final.p >= _ALPHA or final_gap < _NEGLIGIBLE
-        if tie and auc.p_holm < _ALPHA and auc_gap > max(final_gap, _NEGLIGIBLE):
+        tie = final_gap < (_CLOSE if final.p >= _ALPHA else _NEGLIGIBLE)
+        if tie and auc.p_holm < _ALPHA and auc_gap > max(2 * final_gap, _NEGLIGIBLE):
             yield (
                 f"On {quote(domain)}, {quote(name)} and {quote(base)} tie in final QD "
                 f"score (ratio {final.ratio:.3f}), but AUC separates them (ratio "

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ._export import format_table
+from ._export import format_table, printable
 
 TITLES = {"auc": "AUC", "qd_score": "QD score", "coverage": "Coverage"}
 _DIGITS = 4
@@ -57,7 +57,8 @@ class Comparison:
         }
 
     def __repr__(self) -> str:
-        return "\n\n".join([*map(format_table, self.tables().values()), *self.remarks])
+        tables = map(format_table, self.tables().values())
+        return "\n\n".join([*tables, "\n".join(map(printable, self.remarks))]).strip()
 
 
 def _intervals(values: pd.DataFrame, decimals: int) -> list[str]:
@@ -82,7 +83,7 @@ def _summary(summary: pd.DataFrame) -> pd.DataFrame:
         if metric == "coverage":
             # Some logs give a percentage already.
             title, unit = ("Coverage (%)", 0.01) if sizes.max() <= 1 else (title, 1)
-        elif (power := _magnitude(sizes.min()) // 3 * 3) >= 6:
+        elif sizes.max() >= 1e7 and (power := _magnitude(sizes.min()) // 3 * 3) > 0:
             title, unit = f"{title} (1e{power})", 10.0**power
         else:
             unit = 1

@@ -80,6 +80,10 @@ def write_report(
     _write_tables(comparison, folder)
     figures = _write_figures(comparison.runs, study or Runs(frame), folder)
     settings = comparison.runs.filter(["domain", "evaluations", "archive"])
+    if "evaluations" in settings:
+        settings["evaluations"] = settings["evaluations"].map(
+            "{:,.0f}".format, "ignore"
+        )
     page = _template().render(
         tables=comparison.tables(),
         remarks=comparison.remarks,
@@ -104,7 +108,7 @@ def _template() -> jinja2.Template:
 
 def _cell(value: Any) -> str:
     if isinstance(value, float):
-        return "-" if pd.isna(value) else f"{value:z,.3f}".removesuffix(".000")
+        return "-" if pd.isna(value) else f"{value:z.3f}"
     return printable(str(value))
 
 

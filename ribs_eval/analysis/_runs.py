@@ -87,7 +87,7 @@ class Runs:
         known = labels.assign(run=labels["run"].where(labels["seed"].isna()))
         twice = known.duplicated() & known[["seed", "run"]].notna().any(axis=1)
         names = [
-            ", ".join(f"{name} {text}" for name, text in row.items() if text)
+            ", ".join(f"{name} {text}" for name, text in row.items() if pd.notna(text))
             for row in labels.to_dict("records")
         ]
         if twice.any():
@@ -171,8 +171,12 @@ class Runs:
 
 def check_alike(runs: pd.DataFrame, *, allow_unlike: bool) -> None:
     """Refuses, or warns of, runs on one domain whose scores mean different things."""
+    columns = [column for column in _SETTINGS if column in runs]
+    if {"archive", "cells"} <= {*columns} and runs["archive"].notna().all():
+        # The archive's text has its size, unless it grows as ProximityArchive does.
+        columns.remove("cells")
     for domain, group in runs.groupby("domain", sort=False):
-        for column in [column for column in _SETTINGS if column in runs]:
+        for column in columns:
             known = group[column].notna()
             if known.any() and not known.all():
                 warn(

@@ -122,7 +122,8 @@ def plot_heatmaps(heatmaps: Mapping[str, Heatmap]) -> Figure:
         )
         axes.set(title=f"{_name(algorithm, 26)}\nseed {heatmap.seed}", box_aspect=1)
         axes.set(xlabel="Measure 0", facecolor="#eeeeee")
-        axes.set(**({"yticks": []} if flat else {"ylabel": "Measure 1"}))
+        axes.set_ylabel("Measure 1")
+        axes.yaxis.set_visible(not flat)
     figure.colorbar(image, ax=panels, label="Objective", extend="min", shrink=0.7)
     return figure
 
@@ -134,7 +135,7 @@ def plot_shares(shares: Mapping[str, pd.DataFrame]) -> Figure:
     palette: Sequence[Any] = _COLOURS[:-1]
     if len(kinds) > len(palette):
         palette = list(mpl.colormaps["turbo"](np.linspace(0, 1, len(kinds))))
-    areas = {}
+    areas: dict[str, Any] = {}
     for axes, (algorithm, table) in zip(panels, shares.items(), strict=True):
         edges = np.append(table.index, table.index[-1] + table.index[1])
         drawn = axes.stackplot(

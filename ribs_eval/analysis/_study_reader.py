@@ -12,6 +12,8 @@ import pandas as pd
 from ribs_eval import _study_format as layout
 from ribs_eval._study_format import RunKey
 
+from ._messages import listing
+
 _KEYS = list(RunKey._fields)
 _CURVES = ["evaluations", "qd_score", "coverage", "num_elites", "obj_max"]
 _SETTINGS = ["archive", "qd_score_offset"]
@@ -24,7 +26,7 @@ class StudyFolder:
 
     Attributes:
         keys: The finished runs.
-        remarks: Sentences on the runs that failed or are still missing.
+        remarks: Sentences on the runs that are left out, and on mixed versions.
     """
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
@@ -35,25 +37,47 @@ class StudyFolder:
                 "folder that `ribs-eval bench --out` or run_study wrote."
             )
         self.manifest = layout.read_manifest(self.path)
-        self.keys: list[RunKey] = []
-        self.remarks: list[str] = []
-        missing = []
-        for key in layout.planned_runs(self.manifest):
-            if layout.result_path(self.path, key).exists():
-                self.keys.append(key)
-            elif (failure := layout.failure_path(self.path, key)).exists():
-                error = failure.read_text(encoding="utf-8").strip().rpartition("\n")[2]
-                self.remarks.append(f"{key} failed and is left out: {error}")
-            else:
-                missing.append(key)
-        if missing:
-            some = "; ".join(map(str, missing[:_EXAMPLES]))
-            self.remarks.append(
-                f"Planned runs that have not finished are left out ({len(missing)}): "
-                f"{some}{'; ...' if len(missing) > _EXAMPLES else '.'}"
-            )
+        planned = layout.planned_runs(self.manifest)
+        paths = {key: layout.result_path(self.path, key) for key in planned}
+        present = set((self.path / layout.RUNS).glob("[!.]*.npz"))
+        self.keys = [key for key in planned if paths[key] in present]
+        self.remarks = [*self._absent([k for k in planned if paths[k] not in present])]
         if not self.keys:
-            raise ValueError(f"{self.path} has no finished run. {self.remarks[0]}")
+            reason = " ".join(self.remarks[:1])
+            raise ValueError(f"{self.path} has no finished run. {reason}")
+        if strays := sorted(path.name for path in present - {*paths.values()}):
+            self.remarks.append(
+                f"Results that {layout.MANIFEST} does not list are left out: "
+                f"{listing(strays, _EXAMPLES)}. To add them, run their study on this "
+                "folder."
+            )
+        self._summaries = [self.read(key)[0] for key in self.keys]
+        versions = pd.DataFrame(summary["versions"] for summary in self._summaries)
+        self.remarks += [
+            f"The runs were made with different versions of {package}: "
+            f"{listing(numbers.dropna().unique())}."
+            for package, numbers in versions.items()
+            if numbers.nunique() > 1
+        ]
+
+    def _absent(self, keys: list[RunKey]) -> Iterator[str]:
+        """Yields a sentence for each error, and one for the runs not yet done."""
+        by_error: dict[str | None, list[RunKey]] = {}
+        for key in keys:
+            try:
+                text = layout.failure_path(self.path, key).read_text(encoding="utf-8")
+                error = text.partition("\n")[0]
+            except FileNotFoundError:
+                error = None
+            by_error.setdefault(error, []).append(key)
+        for error, group in by_error.items():
+            runs = "; ".join(map(str, group[:_EXAMPLES]))
+            if len(group) > _EXAMPLES:
+                runs += f"; and {len(group) - _EXAMPLES} more"
+            if error is None:
+                yield f"Runs that have not finished are left out: {runs}."
+            else:
+                yield f"Runs that failed are left out: {runs}. {error}"
 
     def read(
         self, key: RunKey, names: Iterable[str] = ()
@@ -70,7 +94,7 @@ class StudyFolder:
 
     def table(self) -> pd.DataFrame:
         """Returns one row for each run."""
-        return pd.DataFrame([self.read(key)[0] for key in self.keys], columns=_COLUMNS)
+        return pd.DataFrame(self._summaries, columns=_COLUMNS)
 
     def scores(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yields the evaluations and QD scores of each run, in the table's order."""

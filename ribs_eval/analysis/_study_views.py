@@ -1,5 +1,6 @@
 """Reduces many runs to the small arrays that a report draws."""
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -88,9 +89,8 @@ def mean_shares(study: StudyFolder, runs: pd.DataFrame) -> pd.DataFrame | None:
         if len(set(labels)) < 2:
             if np.allclose(shares, shares.iloc[0]):
                 continue
-            groups = np.array_split(
-                range(len(labels)), min(_EMITTER_GROUPS, len(labels))
-            )
+            size = math.ceil(len(labels) / _EMITTER_GROUPS)
+            groups = np.split(np.arange(len(labels)), range(size, len(labels), size))
             labels = [
                 f"emitters {g[0]}–{g[-1]}" if len(g) > 1 else f"emitter {g[0]}"
                 for g in groups

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from ribs.archives import GridArchive, ProximityArchive
 from ribs.emitters import EmitterBase
 
 from ribs_eval._wrapper import unwrap
@@ -10,7 +11,7 @@ from ribs_eval.tracking import TrackedArchive, TrackedScheduler, qd_score_auc
 
 from ._domain import Domain
 
-_CURVES = ["qd_score", "coverage", "num_elites", "obj_max"]
+_CURVES = {"qd_score": float, "coverage": float, "num_elites": int, "obj_max": float}
 _SHARE_BINS = 100
 _MAX_EMPTY_BATCHES = 1000
 
@@ -99,14 +100,14 @@ class _Run:
 def _archive_summary(archive: Any) -> dict[str, Any]:
     """Returns what must agree for the QD scores of two runs to be comparable."""
     kind = type(archive).__name__
-    # Other archives grow or move their cells, so those belong to the result.
-    fixed = kind != "SlidingBoundariesArchive" and hasattr(archive, "interval_size")
-    fixed = fixed or hasattr(archive, "centroids")
+    # Other archives take their bounds from their elites.
+    fixed = isinstance(archive, GridArchive) or hasattr(archive, "centroids")
     dims = np.asarray(getattr(archive, "dims", [])).tolist()
     ranges = []
     if fixed:
         ranges = np.stack([archive.lower_bounds, archive.upper_bounds], 1).tolist()
-    size = " x ".join(map(str, dims)) or (str(archive.cells) if fixed else "")
+    grows = isinstance(archive, ProximityArchive)
+    size = " x ".join(map(str, dims)) or ("" if grows else str(archive.cells))
     spans = " ".join(f"[{low:.6g}, {high:.6g}]" for low, high in ranges)
     return {
         "archive": " ".join(filter(None, [kind, size, spans])),
@@ -134,8 +135,8 @@ def run_loop(
         )
     run.finish()
 
-    arrays = {
-        name: np.array(values, dtype=int if name[-1] == "s" else float)
+    arrays: dict[str, np.ndarray] = {
+        name: np.array(values, dtype=_CURVES.get(name, int))
         for name, values in run.curves.items()
     }
     batch_sizes = np.diff(arrays["evaluations"], prepend=0)

@@ -11,7 +11,7 @@ from filelock import BaseFileLock
 from ribs_eval._study_format import RunKey
 
 from ._store import Store
-from ._task import Outcome, Task, execute
+from ._task import Outcome, Task, execute, one_line
 from ._workers import Workers
 
 _POLL_SECONDS = 0.5
@@ -21,7 +21,7 @@ def _outcome(future: Future) -> Outcome:
     try:
         return future.result()
     except Exception as error:
-        cause = " ".join(f"{type(error).__name__}: {error}".split())
+        cause = one_line(error)
         return Outcome(None, f"The worker died or could not start the run. {cause}")
 
 

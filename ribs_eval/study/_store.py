@@ -53,7 +53,7 @@ class Store:
             (self._folder / layout.RUNS).mkdir(exist_ok=True)
             if json.dumps(manifest) != before:
                 text = json.dumps(manifest, indent=1) + "\n"
-                write_atomically(self._folder / layout.MANIFEST, text.encode())
+                self._write(self._folder / layout.MANIFEST, text.encode())
 
     def _blank(self) -> dict[str, Any]:
         return {
@@ -102,12 +102,13 @@ class Store:
                 f"evaluations, not {self._evaluations:,}. Use another folder."
             )
         for kind, definitions in self._definitions.items():
-            for name in sorted(names[kind] & definitions.keys()):
+            for name in sorted(names[kind] & definitions.keys() & {*manifest[kind]}):
                 if change := difference(manifest[kind][name], definitions[name]):
                     raise ValueError(
                         f"{self._folder} holds another {kind[:-1]} named {name!r}: "
-                        f"{change}. Use another name or folder, or delete that "
-                        f"{kind[:-1]}'s files from {self._folder / layout.RUNS}."
+                        f"{change}. Use another name or folder. If the change cannot "
+                        f"affect results, delete its entry under {kind!r} in "
+                        f"{layout.MANIFEST}."
                     )
 
     def has(self, key: RunKey) -> bool:
@@ -133,10 +134,21 @@ class Store:
                 domains={key.domain},
                 algorithms={key.algorithm},
             )
-            write_atomically(layout.result_path(self._folder, key), result)
+            self._write(layout.result_path(self._folder, key), result)
         layout.failure_path(self._folder, key).unlink(missing_ok=True)
 
     def save_failure(self, key: RunKey, error: str) -> None:
         """Stores the error of a run, until a later attempt succeeds."""
         text = error.encode(errors="backslashreplace")
-        write_atomically(layout.failure_path(self._folder, key), text)
+        self._write(layout.failure_path(self._folder, key), text)
+
+    @staticmethod
+    def _write(path: Path, data: bytes) -> None:
+        try:
+            write_atomically(path, data)
+        except OSError as error:
+            raise OSError(
+                error.errno,
+                f"Cannot write {path}: {error.strerror}. Stored runs are safe; mend "
+                "this and run the study again to do the rest.",
+            ) from error

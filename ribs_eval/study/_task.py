@@ -33,7 +33,7 @@ class Task(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """The contents of a result file, or else a traceback."""
+    """The contents of a result file, or else one line of error and a traceback."""
 
     result: bytes | None
     error: str = ""
@@ -54,6 +54,11 @@ def _seeded_globals(seed: int) -> Iterator[None]:
         np.random.set_state(states[1])  # noqa: NPY002
 
 
+def one_line(error: BaseException) -> str:
+    """Returns an error's type and message as one line."""
+    return " ".join(f"{type(error).__name__}: {error}".split())
+
+
 def _run(task: Task) -> bytes:
     domain = cloudpickle.loads(task.domain)
     algorithm = cloudpickle.loads(task.algorithm)
@@ -70,7 +75,7 @@ def execute(task: Task) -> Outcome:
     with _TURN, warnings.catch_warnings(record=True) as caught:
         try:
             outcome = Outcome(_run(task))
-        except (Exception, SystemExit):
-            outcome = Outcome(None, traceback.format_exc())
+        except (Exception, SystemExit) as error:
+            outcome = Outcome(None, f"{one_line(error)}\n\n{traceback.format_exc()}")
     messages = dict.fromkeys(str(warning.message) for warning in caught)
     return outcome._replace(warnings=tuple(messages))

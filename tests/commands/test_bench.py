@@ -1,0 +1,83 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from ribs_eval import study
+from ribs_eval.cli import main
+
+
+@pytest.fixture
+def bench(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(study.DOMAINS, "sphere", study.sphere(6, (8, 8)))
+
+    def bench(arguments=""):
+        small = "bench --evaluations 1200 --seeds 2 --jobs 1"
+        return CliRunner().invoke(main, f"{small} {arguments}", catch_exceptions=False)
+
+    return bench
+
+
+def test_the_demo_pairs_each_selector_with_its_counterpart(bench, tmp_path):
+    result = bench()
+    assert result.exit_code == 0
+    rows = [line.split()[1:3] for line in result.stdout.splitlines()]
+    assert rows[-2:] == [
+        ["nash_parents", "map_elites"],
+        ["nash_emitters", "me_map_elites"],
+    ]
+    assert all(word in result.stdout for word in ["AUC", "QD score", "Coverage"])
+    assert "8/8" in result.stderr
+    for name in ["report.html", "curves.csv", "curves.png"]:
+        assert (tmp_path / "ribs-eval-results/report" / name).stat().st_size
+
+    # The same folder again, asking for a part of what it holds.
+    again = bench("--algorithms nash_parents,map_elites --seeds 1 --format json")
+    assert "done" not in again.stderr
+    theirs, ours = json.loads(again.stdout)
+    assert (ours["domain"], ours["algorithm"], ours["runs"]) == (
+        "sphere",
+        "nash_parents",
+        1,
+    )
+    assert ours["auc_ratio"] == pytest.approx(ours["auc"] / theirs["auc"])
+    assert (theirs["baseline"], theirs["auc_low"]) == (None, None)
+
+
+def test_shards_then_one_algorithm(bench):
+    for index in range(3):
+        result = bench(f"--algorithms map_elites --shard {index}/3")
+        assert (result.exit_code, result.stdout) == (0, "")
+        assert result.stderr.count("done") == (index < 2)
+    (row,) = json.loads(bench("--algorithms map_elites --format json").stdout)
+    assert row["runs"] == 2
+    assert 0 < row["auc"] < 1200 * row["qd_score"]
+
+
+def test_a_failed_run_exits_with_1_after_the_others(bench, tmp_path, monkeypatch):
+    monkeypatch.setitem(study.ALGORITHMS, "broken", lambda domain, seed: 1 / 0)
+    result = bench("--algorithms broken,map_elites")
+    assert result.exit_code == 1
+    assert "2 of 4 runs failed" in result.stderr
+    assert "seed 1: ZeroDivisionError" in result.stderr
+    assert len(list(tmp_path.glob("*/runs/*.npz"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--domains cube", "Unknown domain 'cube'"),
+        ("--algorithms ,", "at least one algorithm"),
+        ("--shard 3", "not i/n"),
+        ("--shard 3/3", "no shard 3/3"),
+        ("--seeds 0", "seeds must be"),
+        ("--baseline cma_mae", "not among"),
+    ],
+)
+def test_an_input_error_is_one_line(bench, tmp_path, arguments, message):
+    result = bench(arguments)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr
+    assert result.stderr.count("\n") == 1
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,44 @@
+import io
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from ribs_eval.cli import main
+
+SAMPLE = Path(__file__).parents[1] / "samples" / "study_v1"
+
+
+@pytest.fixture
+def report(tmp_path, monkeypatch):
+    shutil.copytree(SAMPLE, tmp_path / "study")
+    monkeypatch.chdir(tmp_path)
+    return lambda arguments: CliRunner().invoke(main, f"report {arguments}")
+
+
+def test_report_prints_results_and_writes_the_page(report, tmp_path):
+    result = report("study --pair map_elites me_map_elites --format csv")
+    assert result.exit_code == 0
+    table = pd.read_csv(io.StringIO(result.stdout))
+    assert table["baseline"].dropna().tolist() == ["me_map_elites"]
+    assert table["auc_ratio"][0] == pytest.approx(table["auc"][0] / table["auc"][1])
+    assert result.stderr.count("fewer than 5 runs") == 1
+    assert (tmp_path / "study/report/report.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("nowhere", "not a study"),
+        ("study --baseline cma", "no runs of 'cma'"),
+        ("study --baseline a --pair a b", "either"),
+        ("study --pair a b --pair a c", "one baseline"),
+    ],
+)
+def test_an_input_error_is_one_line(report, arguments, message):
+    result = report(arguments)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr
+    assert result.stderr.count("\n") == 1

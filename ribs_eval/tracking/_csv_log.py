@@ -33,7 +33,7 @@ class CSVLog:
         self.path = path
         self._overwrite = overwrite
         self._size = 0  # Of the file, as this log left it.
-        self._last_row = b""
+        self._first_row = self._last_row = b""
 
     def __call__(self, event: Event) -> None:
         """Appends the event's row."""
@@ -54,6 +54,8 @@ class CSVLog:
                 size = file.truncate(self._bytes_to_keep(path))
             size += file.write(row if size else _HEADER + row)
         self._size, self._last_row = size, row
+        if size == len(_HEADER) + len(row):
+            self._first_row = row
 
     def _bytes_to_keep(self, path: Path) -> int:
         """The length of the part of the file that this run has written so far."""
@@ -83,6 +85,8 @@ class CSVLog:
                     raise another_run
                 if _iteration(row) > reached:
                     break
+                if not last_row and row != self._first_row:
+                    raise another_run
                 size, last_row = size + len(row), row
 
         if last_row != self._last_row:

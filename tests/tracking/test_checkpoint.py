@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 import ribs
 
+from ribs_eval import NashArchive, NashScheduler
 from ribs_eval._atomic import write_atomically
 from ribs_eval.tracking import (
     Checkpoint,
@@ -63,6 +64,20 @@ def test_resumed_run_equals_an_unbroken_one(kit, tmp_path, order, homemade):
     assert find(resumed, QDScoreAUC).history().equals(callbacks[1].history())
     assert find(resumed, Collect) == callbacks[3]
     assert log.read_bytes() == rows
+
+
+def test_nested_nash_wrappers_resume(kit, path):
+    inner = TrackedArchive(kit.grid(), [QDScoreAUC()])
+    archive = NashArchive(inner, seed=0)
+    pool = [kit.gaussian(archive, seed) for seed in range(3)]
+    nash = NashScheduler(archive, pool, num_active=2, seed=0)
+    unbroken = TrackedScheduler(nash, [Checkpoint(path, every=3), QDScoreAUC()])
+    kit.run(unbroken, 3)
+    resumed = load_checkpoint(path)
+    np.testing.assert_array_equal(kit.run(resumed, 3), kit.run(unbroken, 3))
+    expected = unbroken.callbacks[1].history()
+    assert resumed.callbacks[1].history().equals(expected)
+    assert resumed.archive.callbacks[0].history().equals(expected)
 
 
 KILLED_RUN = """

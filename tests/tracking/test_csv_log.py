@@ -69,11 +69,11 @@ def test_a_new_run_never_replaces_a_log_unasked(kit, path, saved):
     assert len(pd.read_csv(path)) == 1
 
 
-@pytest.mark.parametrize("other", ["run", "table"])
+@pytest.mark.parametrize("other", [2, 5, "table"])
 def test_resume_leaves_another_file_alone(kit, path, saved, other):
-    if other == "run":
+    if other != "table":
         log = CSVLog(path, overwrite=True)
-        kit.run(TrackedScheduler(kit.scheduler(seed=1), [log]), 5)
+        kit.run(TrackedScheduler(kit.scheduler(seed=1), [log]), other)
     else:
         path.write_text("a,b\n1,2\n")
     before = path.read_bytes()

@@ -19,7 +19,7 @@ SQUARE = [(-1, 1)] * 2
 def check(
     kit, build, *, evaluate=None, dqd=False, after=None, iterations=12, repeatable=True
 ):
-    """Runs a set-up with and without tracking; returns the AUC callback."""
+    """Compares a tracked run with sums over its elites, and with an untracked run."""
     evaluate = evaluate or (lambda x: (*kit.evaluate(x), {}))
 
     def step(scheduler):

@@ -110,7 +110,7 @@ class RunningMeter(Meter):
         archive = self.archive
         self._reading = super().read()
         self._bias = float(archive.stats.qd_score) - self._reading[0]
-        self._error = 2 * _ROUNDOFF * abs(self._bias)
+        self._error = 0.0
         self._stats, self._best_elite = archive.stats, archive.best_elite
         self._dims = getattr(archive, "dims", None)
         return self._reading

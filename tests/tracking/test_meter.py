@@ -85,7 +85,7 @@ def test_a_penalty_that_is_later_replaced(kit, penalty, bypass):
     kit.put(archive, [0.123456789], [-0.9])
     kit.put(grid if bypass else archive, [penalty], [0.9])
     kit.put(grid if bypass else archive, [0.1], [0.9])
-    kit.put(archive, [0.01], [0.1])
+    kit.put(archive, [0.01, 0.0], [0.1, 0.1])
     assert events[-1].qd_score == pytest.approx(0.233456789, rel=1e-12)
 
 
@@ -96,7 +96,7 @@ def test_a_penalty_that_comes_and_goes_within_one_tell(kit):
     scheduler.ask()
     scheduler.tell([9.0] * 8, [[0.9, 0.9]] * 8)
     scheduler.ask()
-    scheduler.tell([-1e30] + [2.0] * 7, np.zeros((8, 2)))
+    scheduler.tell([-1e30, 1.0] + [2.0] * 6, np.zeros((8, 2)))
     assert events[-1].qd_score == 11
 
 

@@ -1,6 +1,7 @@
 """Steer a run: choose emitters and parents from the equilibrium of a game."""
 
 from ribs_eval.selection._archive import NashArchive
+from ribs_eval.selection._game import Game
 from ribs_eval.selection._scheduler import NashScheduler
 
-__all__ = ["NashArchive", "NashScheduler"]
+__all__ = ["Game", "NashArchive", "NashScheduler"]

@@ -25,7 +25,7 @@ def require_numeric_elites(archive: Any, remedy: str) -> None:
 
 def fingerprints(objective: ArrayLike, measures: ArrayLike) -> NDArray[np.uint64]:
     """Returns a hash of each row, an identity that lasts where ``index`` does not."""
-    bits = np.column_stack([objective, measures]).astype(np.float64).view(np.uint64)
+    bits = (np.column_stack([objective, measures]) + np.float64(0.0)).view(np.uint64)
     keys = np.zeros(len(bits), dtype=np.uint64)
     for column in bits.T:
         keys = (keys ^ column ^ (column >> np.uint64(32))) * np.uint64(
@@ -47,6 +47,28 @@ def find(keys: NDArray[Any], among: NDArray[Any]) -> NDArray[np.intp]:
 
 
 @dataclass(frozen=True)
+class Turnover:
+    """What changed between two censuses.
+
+    Attributes:
+        origin: For each elite, its row in the earlier census, or -1.
+        arrivals: The rows of the new elites.
+        gain: What each of them added to the QD score. Where rows were reshuffled, no
+            elite is the successor of another, and each counts as filling a cell.
+        in_place: Whether every earlier row holds the same elite or its successor.
+    """
+
+    origin: NDArray[np.intp]
+    arrivals: NDArray[np.intp]
+    gain: NDArray[np.float64]
+    in_place: bool
+
+    def carry(self, values: NDArray[np.float64], fill: float) -> NDArray[np.float64]:
+        """Moves a value per elite to the new rows; the arrivals get ``fill``."""
+        return np.append(values, fill)[self.origin]
+
+
+@dataclass(frozen=True)
 class Census:
     """The elites of an archive at one moment, in the order of ``archive.data()``."""
 
@@ -61,10 +83,15 @@ class Census:
         data = archive.data(["objective", "measures", "index"])
         return cls(
             np.asarray(data["objective"], dtype=np.float64),
-            np.asarray(data["measures"], dtype=np.float64),
+            np.asfortranarray(data["measures"], dtype=np.float64),
             data["index"],
             float(getattr(archive, "qd_score_offset", 0.0)),
         )
+
+    @classmethod
+    def nobody(cls, measure_dim: int) -> Self:
+        """Returns the census of an empty archive."""
+        return cls(np.zeros(0), np.zeros((0, measure_dim)), np.zeros(0, np.int32), 0.0)
 
     def __len__(self) -> int:
         return len(self.objective)
@@ -73,8 +100,32 @@ class Census:
         """Returns the fingerprints of some elites."""
         return fingerprints(self.objective[rows], self.measures[rows])
 
-    def arrivals(self, before: Self) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-        """Returns the rows that are new since ``before``, and the gain of each."""
+    def originals(self) -> NDArray[np.intp]:
+        """Returns, for each elite, the first one with its objective and measures."""
+        keys = fingerprints(self.objective, self.measures)
+        _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+        return first[group]
+
+    def fetch(self, archive: Any, rows: NDArray[np.intp]) -> dict[str, Any]:
+        """Returns every field of some elites, if possible without copying the rest."""
+        if len(rows):
+            occupied, elites = archive.retrieve(self.measures[rows])
+            # Archives without fixed cells can answer with another elite.
+            if occupied.all() and np.array_equal(elites["index"], self.index[rows]):
+                return elites
+        return {name: values[rows] for name, values in archive.data().items()}
+
+    @property
+    def floor(self) -> float:
+        """The worth of an empty cell: the offset, or less if elites score below it."""
+        lowest, highest = float(self.objective.min()), float(self.objective.max())
+        if highest > self.offset:
+            return min(self.offset, lowest)
+        # Filling a cell must count for something, also when all objectives are equal.
+        return lowest - ((highest - lowest) or abs(lowest) or 1.0)
+
+    def since(self, before: Self) -> Turnover:
+        """Compares with an earlier census, in time linear in the archive."""
         shared = min(len(self), len(before))
         differs = self.objective[:shared] != before.objective[:shared]
         for now, then in zip(self.measures.T, before.measures.T, strict=True):
@@ -83,21 +134,19 @@ class Census:
         rows = np.concatenate([changed, np.arange(shared, len(self))])
         vacated = np.concatenate([changed, np.arange(shared, len(before))])
 
-        moved_from = find(self.keys(rows), before.keys(vacated))
-        reordered = (moved_from >= 0).any()
-        rows = rows[moved_from < 0]
-        if not len(rows):
-            return rows, np.zeros(0)
+        found = find(self.keys(rows), before.keys(vacated))
+        moved = found >= 0
+        origin = np.arange(len(self))
+        origin[rows] = -1
+        origin[rows[moved]] = vacated[found[moved]]
+        arrivals = rows[~moved]
+        in_place = not moved.any() and np.array_equal(
+            before.index, self.index[: len(before)]
+        )
 
-        # A filled cell must count for something, whatever the offset.
-        lowest, highest = self.objective.min(), self.objective.max()
-        floor = self.offset
-        if lowest <= floor and highest <= floor:
-            floor = lowest - ((highest - lowest) or 1.0)
-        gain = self.objective[rows] - min(floor, lowest)
-        if not reordered:
-            replaced = rows[rows < shared]
-            gain[: len(replaced)] = (
-                self.objective[replaced] - before.objective[replaced]
-            )
-        return rows, np.maximum(gain, 0.0)
+        gain = self.objective[arrivals]
+        replaced = len(changed) if in_place else 0
+        gain[:replaced] -= before.objective[changed[:replaced]]
+        if replaced < len(gain):
+            gain[replaced:] -= self.floor
+        return Turnover(origin, arrivals, np.maximum(gain, 0.0), in_place)

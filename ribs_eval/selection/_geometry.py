@@ -2,31 +2,29 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
+
+Floats = NDArray[np.float64]
 
 
-def farthest_points(
-    points: NDArray[np.float64], count: int, first: int
-) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Picks up to ``count`` distinct points, each the farthest from those before it.
+def extent(measures: Floats) -> Floats:
+    """Returns the range of each measure: a unit that copies and crowds do not move."""
+    ranges = np.ptp(measures, axis=0)
+    return np.where(ranges > 0, ranges, 1.0)
 
-    Returns:
-        The rows picked, and for every point the position among them of its nearest.
+
+def farthest_points(points: Floats, count: int, weights: Floats) -> NDArray[np.intp]:
+    """Picks up to ``count`` distinct points, greedily by weight times distance.
+
+    The heaviest point comes first; distance is to the nearest point picked so far.
     """
-    columns = np.ascontiguousarray(points.T)
-    distance = np.full(len(points), np.inf)
-    nearest = np.zeros(len(points), dtype=np.intp)
-    picked: list[int] = []
-    row = first
-    while len(picked) < count and distance[row] > 0:
-        to_new = np.square(columns - columns[:, row, None]).sum(axis=0)
-        nearest[to_new < distance] = len(picked)
-        np.minimum(distance, to_new, out=distance)
-        picked.append(row)
-        row = int(distance.argmax())
-    return np.array(picked), nearest
-
-
-def spread(measures: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Returns the range of each measure, which copies of an elite do not move."""
-    extent = np.array([np.ptp(column) for column in measures.T])
-    return np.where(extent > 0, extent, 1.0)
+    reach = cdist(points, points) * weights
+    merit = np.full(len(points), np.inf)
+    picked = [int(weights.argmax())]
+    while len(picked) < count:
+        np.minimum(merit, reach[picked[-1]], out=merit)
+        best = int(merit.argmax())
+        if merit[best] == 0:
+            break
+        picked.append(best)
+    return np.array(picked)

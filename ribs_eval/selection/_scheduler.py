@@ -1,80 +1,275 @@
-"""Emitter selection."""
+"""Emitter selection: a scheduler that draws its active emitters from an equilibrium."""
 
+import operator
 import warnings
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from ribs.schedulers import Scheduler
-from scipy.spatial.distance import cdist
 
-from ribs_eval import nash
-from ribs_eval.selection._census import Census, find, fingerprints
+from ribs_eval._wrapper import unwrap
+from ribs_eval.selection._census import require_numeric_elites
+from ribs_eval.selection._game import Game, Rule, check_exploration, check_rule, settle
 from ribs_eval.selection._gate import Gate
-from ribs_eval.selection._geometry import farthest_points, spread
+from ribs_eval.selection._ledger import Ledger
+from ribs_eval.selection._lineup import draw_lineup, regret_payoff
+
+# A game stands for this many iterations.
+_ITERATIONS = 3
+# An emitter has stalled when, after this many iterations in a row, it gains less than
+# this share of what the pool's num_active-th best gains.
+_GRACE = 10
+_STALLED = 0.25
 
 
 class NashScheduler:
-    """Draws the active emitters from the equilibrium of emitters against regions."""
+    """A replacement for ``BanditScheduler`` that copies of an emitter cannot bias.
+
+    Emitters play against regions of measure space on their recent QD gain per
+    evaluation, and ``num_active`` of them are drawn from the equilibrium. Every emitter
+    is tried once first. DQD emitters work too.
+
+    Args:
+        archive: The archive that the emitters work on.
+        emitter_pool: The emitters to choose from.
+        result_archive: If given, it also receives every solution, and gain is measured
+            in it.
+        num_active: How many emitters run in each iteration.
+        reselect: When an emitter's place is drawn anew. ``"terminated"``: when it
+            restarts, or in every iteration if it has no ``restarts``. ``"stalled"``:
+            also when it has long gained far less than the others; it can resume later.
+            ``"all"``: in every iteration.
+        zeta: Accepted for ``BanditScheduler``'s sake; it has no effect, and warns.
+        add_mode: ``"batch"`` or ``"single"``, as in pyribs.
+        exploration: The share of places filled uniformly, outside the equilibrium.
+        rule: For ablations: ``"uniform"`` draws emitters with equal weights, and
+            ``"greedy"`` takes those with the most gain.
+        seed: Seeds the choice of emitters.
+
+    Raises:
+        ValueError: An option is out of range, the pool is smaller than ``num_active``,
+            or the scored archive has no elites with numeric measures.
+
+    Example:
+        >>> from ribs.archives import GridArchive
+        >>> from ribs.emitters import GaussianEmitter
+        >>> archive = GridArchive(solution_dim=2, dims=[30, 30], ranges=[(-9, 9)] * 2, seed=0)
+        >>> pool = [GaussianEmitter(archive, x0=[0, 0], sigma=s, seed=0) for s in [0, 1]]
+        >>> scheduler = NashScheduler(archive, pool, num_active=1, seed=0)
+        >>> for _ in range(20):
+        ...     solutions = scheduler.ask()
+        ...     scheduler.tell(np.ones(len(solutions)), solutions)
+        >>> scheduler.probabilities.round(1)  # The first emitter never moves.
+        array([0., 1.])
+    """
 
     def __init__(
         self,
         archive: Any,
-        emitter_pool: Any,
+        emitter_pool: Sequence[Any],
         result_archive: Any = None,
         *,
         num_active: int,
-        reselect: str = "terminated",
+        reselect: Literal["stalled", "terminated", "all"] = "stalled",
         zeta: float | None = None,
-        add_mode: str = "batch",
-        seed: Any = None,
+        add_mode: Literal["batch", "single"] = "batch",
+        exploration: float = 0.03,
+        rule: Rule = "nash",
+        seed: int | np.random.SeedSequence | None = None,
     ) -> None:
-        if zeta is not None:
-            warnings.warn("zeta has no effect on NashScheduler.", stacklevel=2)
-        self.emitter_pool = list(emitter_pool)
-        self._gates = [Gate(e, archive.dtypes["solution"]) for e in emitter_pool]
+        self._pool = _checked_pool(emitter_pool, num_active)
+        if reselect not in ("stalled", "terminated", "all"):
+            raise ValueError(
+                f"reselect must be 'stalled', 'terminated' or 'all', not {reselect!r}."
+            )
+        check_exploration(exploration)
+        check_rule(rule)
+        if unwrap(archive) is unwrap(result_archive):
+            raise ValueError(
+                "archive and result_archive are the same archive. Leave result_archive out."
+            )
+        self._gates = [Gate(e, archive.dtypes["solution"]) for e in self._pool]
         self._scheduler = Scheduler(
             archive, self._gates, result_archive, add_mode=add_mode
         )
-        self.archive = archive
-        self.result_archive = self._scheduler.result_archive
+        require_numeric_elites(
+            self.result_archive,
+            "Give the scheduler a result_archive with numeric measures, for example a GridArchive.",
+        )
+        if zeta is not None:
+            warnings.warn(
+                "zeta has no effect on NashScheduler; see exploration.", stacklevel=2
+            )
+
+        size = len(self._pool)
         self._num_active = num_active
-        self._all = reselect == "all"
+        self._reselect = reselect
+        self._exploration = exploration
+        self._rule = rule
         self._rng = np.random.default_rng(seed)
-        size = len(self._gates)
-        self.active = np.zeros(size, dtype=bool)
-        self.probabilities = np.full(size, 1 / size)
-        self._restarts = np.zeros(size)
-        self._gain = np.zeros((size, 16))
-        self._cost = np.zeros(size)
-        self._census = Census.of(self.result_archive)
+        self._ledger = Ledger(self.result_archive, size)
+        self._game = Game(
+            np.arange(size), np.zeros((size, 1)), np.full(size, 1 / size), np.ones(1)
+        )
+        self._game_age = _ITERATIONS
+        self._streak = np.zeros(size, dtype=int)  # Iterations since being drawn.
+        self._restarts = np.zeros(size, dtype=int)
+        self._untried = np.ones(size, dtype=bool)
+        self._phase = "between"
 
-    def ask(self) -> Any:
-        """Chooses the active emitters and returns their solutions."""
-        restarts = np.array([getattr(e, "restarts", -1) for e in self.emitter_pool])
-        self.active &= (restarts == self._restarts) & (restarts >= 0) & (not self._all)
-        self._restarts = restarts
-        rates = self._gain / np.maximum(self._cost, 1e-9)[:, None]
-        equilibrium = nash.maxent_nash(rates - rates.max(axis=0)).row
-        self.probabilities = 0.9 * equilibrium + 0.1 / len(equilibrium)
-        race = self._rng.exponential(size=len(restarts)) / self.probabilities
-        order = np.lexsort((race, self._cost > 0, ~self.active))
-        self.active[order[: self._num_active]] = True
-        for gate, active in zip(self._gates, self.active, strict=True):
-            gate.open = active
-        return self._scheduler.ask()
+    @property
+    def archive(self) -> Any:
+        """The archive that the emitters work on."""
+        return self._scheduler.archive
 
-    def tell(self, objective: Any, measures: Any, **fields: Any) -> None:
-        """Adds the evaluated solutions and credits their gain to the emitters."""
+    @property
+    def result_archive(self) -> Any:
+        """The result archive, or ``archive`` if there is none."""
+        return self._scheduler.result_archive
+
+    @property
+    def emitter_pool(self) -> NDArray[np.object_]:
+        """``(pool,)`` the emitters."""
+        return self._pool.copy()
+
+    @property
+    def active(self) -> NDArray[np.bool_]:
+        """``(pool,)`` which emitters made the latest batch."""
+        return self._streak > 0
+
+    @property
+    def game(self) -> Game:
+        """The latest game: a row for each emitter, a column for each fertile region."""
+        return self._game
+
+    @property
+    def probabilities(self) -> NDArray[np.float64]:
+        """``(pool,)`` the equilibrium, mixed with the share of exploration."""
+        weights = self._game.weights
+        return (1 - self._exploration) * weights + self._exploration / len(weights)
+
+    @property
+    def shares(self) -> NDArray[np.float64]:
+        """``(pool,)`` each emitter's share of all evaluations so far."""
+        return self._ledger.evaluations / max(self._ledger.evaluations.sum(), 1)
+
+    def ask_dqd(self) -> NDArray[Any]:
+        """Draws the active emitters, and returns the solutions that need gradients.
+
+        The batch is empty if none of them is a DQD emitter.
+        """
+        self._begin()
+        return self._scheduler.ask_dqd()
+
+    def tell_dqd(
+        self,
+        objective: ArrayLike | None,
+        measures: ArrayLike,
+        jacobian: ArrayLike,
+        **fields: Any,
+    ) -> None:
+        """Takes the results for ``ask_dqd``, as pyribs' ``Scheduler`` does."""
+        self._scheduler.tell_dqd(objective, measures, jacobian, **fields)
+        self._credit(objective, measures)
+
+    def ask(self) -> NDArray[Any]:
+        """Draws the active emitters, unless ``ask_dqd`` did, and returns their batch.
+
+        Returns:
+            ``(batch_size, solution_dim)`` solutions, in the order of the pool.
+
+        Raises:
+            RuntimeError: The last batch has not been told.
+        """
+        self._begin()
+        solutions = self._scheduler.ask()
+        self._phase = "asked"
+        return solutions
+
+    def tell(
+        self, objective: ArrayLike | None, measures: ArrayLike, **fields: Any
+    ) -> None:
+        """Adds the batch to the archives, and credits its gain to the emitters.
+
+        Args:
+            objective: ``(batch_size,)`` objectives, or None if the archive allows it.
+            measures: ``(batch_size, measure_dim)`` measures.
+            fields: The archive's extra fields.
+
+        Raises:
+            RuntimeError: ``ask`` has not been called.
+            ValueError: A shape is wrong or a value is not finite. The batch is lost,
+                and the next ``ask`` works.
+        """
+        if self._phase == "asked":
+            self._phase = "between"
         self._scheduler.tell(objective, measures, **fields)
-        before, census = self._census, Census.of(self.result_archive)
-        self._census = census
-        rows, gain = census.arrivals(before)
+        self._credit(objective, measures)
+
+    def _credit(self, objective: ArrayLike | None, measures: ArrayLike) -> None:
         emitted = np.array([gate.emitted for gate in self._gates])
-        self._gain *= 0.9
-        self._cost = 0.9 * self._cost + emitted
-        told = find(census.keys(rows), fingerprints(objective, measures))
-        points = census.measures / spread(census.measures)
-        centres, _ = farthest_points(points, 16, 0)
-        region = cdist(points[rows], points[centres]).argmin(axis=1)
-        owner = np.repeat(np.arange(len(emitted)), emitted)[told]
-        np.add.at(self._gain, (owner, region), gain * (told >= 0))
+        self._ledger.credit(emitted, objective, measures)
+
+    def _begin(self) -> None:
+        """Settles who is active, once in each iteration."""
+        if self._phase != "between":
+            return
+        self._phase = "drawn"
+        self._ledger.age()
+        self._game_age += 1
+        self._streak[self._released()] = 0
+        active = self._fill(self.active)
+        self._streak += active
+        self._untried &= ~active
+        for gate, is_active in zip(self._gates, active.tolist(), strict=True):
+            gate.open = is_active
+
+    def _released(self) -> NDArray[np.bool_]:
+        restarts = np.array(
+            [getattr(emitter, "restarts", -1) for emitter in self._pool]
+        )
+        released = (
+            (restarts < 0) | (restarts > self._restarts) | (self._reselect == "all")
+        )
+        self._restarts = restarts
+        if self._reselect == "stalled":
+            gain = self._ledger.rates.sum(axis=1)
+            bar = _STALLED * np.sort(gain)[-self._num_active]
+            released |= (self._streak >= _GRACE) & (gain <= bar)
+        return released
+
+    def _fill(self, active: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        rng = self._rng
+        places = self._num_active - int(active.sum())
+        if self._untried.any():
+            newcomers = rng.permutation(np.flatnonzero(self._untried))[:places]
+            active[newcomers] = True
+            places -= len(newcomers)
+        if places and self._game_age >= _ITERATIONS:
+            self._game_age = 0
+            payoff = regret_payoff(self._ledger.rates)
+            self._game = settle(self._game.players, payoff, self._rule) or self._game
+        if places:
+            uniform = rng.binomial(places, self._exploration)
+            active[rng.permutation(np.flatnonzero(~active))[:uniform]] = True
+            active[draw_lineup(self._game, ~active, places - uniform, rng)] = True
+        return active
+
+
+def _checked_pool(emitters: Sequence[Any], num_active: int) -> NDArray[np.object_]:
+    try:
+        pool = np.fromiter(emitters, dtype=object)
+    except TypeError as error:
+        raise TypeError("emitter_pool must be a list of emitters.") from error
+    if not 1 <= operator.index(num_active) <= len(pool):
+        raise ValueError(
+            f"num_active must be between 1 and the pool's size, {len(pool)}, not {num_active}."
+        )
+    if len({id(emitter) for emitter in pool}) < len(pool):
+        raise ValueError(
+            "The pool holds the same emitter object twice. Build each one anew, as in "
+            "[Emitter(...) for _ in range(n)]."
+        )
+    return pool

@@ -1,10 +1,13 @@
 """How a study scales with workers, and its report with runs. Needs POSIX."""
 
+import io
+import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +18,8 @@ from ribs_eval import _study_format as layout
 from ribs_eval import analysis, study
 
 DOMAINS = ["sphere", "rastrigin", "plateau", "arm"]
-SLICE = ["cma_me_imp", "line_map_elites", "map_elites"]
-ALGORITHMS = [*SLICE, "me_map_elites", "cma_mae"]
+ALGORITHMS = ["map_elites", "line_map_elites", "cma_me_imp", "me_map_elites", "cma_mae"]
+SLICE = (["sphere", "rastrigin", "arm"], ALGORITHMS[:3])
 BATCH = 540
 SHORT, FULL = 1_000, 10_000
 COMMAND = [sys.executable, "-m", "ribs_eval.cli"]
@@ -25,7 +28,7 @@ COMMAND = [sys.executable, "-m", "ribs_eval.cli"]
 def measure(command):
     """Returns the wall seconds and the peak memory in MB of a new process."""
     start = time.perf_counter()
-    process = subprocess.Popen(map(str, command), stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"Failed: {command}")
@@ -39,10 +42,11 @@ def throughput(scratch):
         folder = scratch / f"jobs-{jobs}"
         start = time.perf_counter()
         count = study.run_study(
-            folder, DOMAINS, SLICE, seeds=1, evaluations=BATCH * SHORT, jobs=jobs
+            folder, *SLICE, seeds=2, evaluations=BATCH * SHORT, jobs=jobs
         )
         seconds = time.perf_counter() - start
-        rows.append({"Workers": jobs, "Runs": count, "Seconds": seconds})
+        cpu = analysis.read_study(folder)["seconds"].sum()
+        rows.append({"Workers": jobs, "Runs": count, "CPU s": cpu, "Seconds": seconds})
         results.append(analysis.read_study(folder, curves=True))
     pd.testing.assert_frame_equal(*results, check_exact=True)
     table = pd.DataFrame(rows)
@@ -50,31 +54,56 @@ def throughput(scratch):
     return table.round(2)
 
 
-def synthetic_study(folder, seeds):
-    """Plans a study, and fills it with made-up runs of full length and full archives."""
-    rng = np.random.default_rng(0)
-    # One real iteration gives each file its settings.
-    study.run_study(
-        folder, DOMAINS, ALGORITHMS, seeds=seeds, evaluations=1, jobs=1, progress=False
+def synthetic_arrays(rng):
+    """Returns the compressed curves and elites of a made-up run, and its summary."""
+    coverage = np.sort(rng.uniform(size=FULL)) ** rng.uniform(0.2, 0.4)
+    curves = {
+        "evaluations": BATCH * np.arange(1, FULL + 1),
+        "qd_score": 8e5 * coverage,
+        "coverage": coverage,
+        "num_elites": (1e4 * coverage).astype(int),
+        "obj_max": np.full(FULL, 100.0),
+    }
+    buffer = io.BytesIO()
+    np.savez_compressed(
+        buffer,
+        elite_objective=rng.uniform(0, 100, 10_000).astype(np.float32),
+        elite_measures=rng.uniform(-100, 100, (10_000, 2)),
+        **curves,
     )
-    for key in layout.planned_runs(layout.read_manifest(folder)):
-        path = layout.result_path(folder, key)
-        summary, _ = layout.read_run(path)
-        coverage = np.sort(rng.uniform(size=FULL)) ** rng.uniform(0.2, 0.4)
-        low, high = np.transpose(summary["ranges"])
-        arrays = {
-            "evaluations": BATCH * np.arange(1, FULL + 1),
-            "qd_score": 8e5 * coverage,
-            "coverage": coverage,
-            "num_elites": (1e4 * coverage).astype(int),
-            "obj_max": np.full(FULL, 100.0),
-            "elite_objective": rng.uniform(0, 100, 10_000).astype(np.float32),
-            "elite_measures": rng.uniform(low, high, (10_000, 2)),
-            "emitter_effort": rng.uniform(size=(100, len(summary["emitters"]))),
-        }
-        summary |= {name: arrays[name][-1].item() for name in summary.keys() & arrays}
-        summary.update(iterations=FULL, auc=BATCH * arrays["qd_score"].sum())
-        path.write_bytes(layout.encode_run(summary, arrays))
+    summary = {name: values[-1].item() for name, values in curves.items()}
+    summary.update(iterations=FULL, auc=BATCH * curves["qd_score"].sum())
+    return buffer.getvalue(), summary
+
+
+def synthetic_study(folder, seeds):
+    """Writes a study of full-length runs, which would take days to carry out."""
+    rng = np.random.default_rng(0)
+    # Compressing is slow, so runs draw their arrays from a stock.
+    stock = [synthetic_arrays(rng) for _ in range(50)]
+    # One real evaluation gives each kind of run its settings.
+    study.run_study(
+        folder, DOMAINS, ALGORITHMS, seeds=1, evaluations=1, jobs=1, progress=False
+    )
+    manifest = layout.read_manifest(folder)
+    for key in layout.planned_runs(manifest):
+        settings, _ = layout.read_run(layout.result_path(folder, key))
+        for seed in range(seeds):
+            data, summary = stock[rng.integers(len(stock))]
+            text = json.dumps(settings | summary | {"seed": seed}).encode()
+            rest = {
+                "summary": np.frombuffer(text, dtype=np.uint8),
+                "emitter_effort": rng.uniform(size=(100, len(settings["emitters"]))),
+            }
+            path = layout.result_path(folder, key._replace(seed=seed))
+            path.write_bytes(data)
+            with zipfile.ZipFile(path, "a") as archive:
+                for name, values in rest.items():
+                    with archive.open(f"{name}.npy", "w") as file:
+                        np.save(file, values)
+    manifest["evaluations"] = BATCH * FULL
+    manifest["plans"][0]["seeds"] = list(range(seeds))
+    (folder / layout.MANIFEST).write_text(json.dumps(manifest))
 
 
 def report_cost(scratch):
@@ -92,7 +121,7 @@ def report_cost(scratch):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        workers, reports = throughput(Path(name)), report_cost(Path(name))
+        reports, workers = report_cost(Path(name)), throughput(Path(name))
     publish(
         __file__,
         f"""
@@ -100,9 +129,9 @@ if __name__ == "__main__":
 
 ## Workers
 
-A slice of the short suite: {", ".join(SLICE)} on the four domains, with one seed and
-{SHORT:,} iterations. Wall time includes starting the workers and numba's compilation.
-The two studies gave identical curves.
+A slice of the short suite: {", ".join(SLICE[1])} on {", ".join(SLICE[0])},
+with 2 seeds and {SHORT:,} iterations. Seconds are wall time, and include starting the
+workers and numba's compilation in each. The two studies gave identical curves.
 
 {analysis.format_table(workers, "markdown")}
 

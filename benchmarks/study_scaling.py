@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -22,18 +21,21 @@ ALGORITHMS = ["map_elites", "line_map_elites", "cma_me_imp", "me_map_elites", "c
 SLICE = (["sphere", "rastrigin", "arm"], ALGORITHMS[:3])
 BATCH = 540
 SHORT, FULL = 1_000, 10_000
-COMMAND = [sys.executable, "-m", "ribs_eval.cli"]
+# A child's peak memory starts at its parent's, so a small process goes between.
+METER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
-def measure(command):
-    """Returns the wall seconds and the peak memory in MB of a new process."""
+def measure_report(folder):
+    """Returns the wall seconds and the peak memory in MB of `ribs-eval report`."""
+    command = [sys.executable, "-m", "ribs_eval.cli", "report", folder]
     start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"Failed: {command}")
+    peak = int(subprocess.check_output([sys.executable, "-c", METER, *command]))
     unit = 1 if sys.platform == "darwin" else 1024
-    return time.perf_counter() - start, usage.ru_maxrss * unit / 1e6
+    return time.perf_counter() - start, peak * unit / 1e6
 
 
 def throughput(scratch):
@@ -111,7 +113,7 @@ def report_cost(scratch):
     for seeds in [5, 50]:
         folder = scratch / f"seeds-{seeds}"
         synthetic_study(folder, seeds)
-        seconds, memory = measure([*COMMAND, "report", folder])
+        seconds, memory = measure_report(folder)
         runs = seeds * len(DOMAINS) * len(ALGORITHMS)
         rows.append({"Runs": runs, "Seconds": seconds, "Peak MB": round(memory)})
     table = pd.DataFrame(rows)
@@ -121,7 +123,8 @@ def report_cost(scratch):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        reports, workers = report_cost(Path(name)), throughput(Path(name))
+        # Workers first: one worker is this process, which must not have compiled yet.
+        workers, reports = throughput(Path(name)), report_cost(Path(name))
     publish(
         __file__,
         f"""

@@ -134,7 +134,7 @@ def _write_figure(draw: Callable[[Any], Figure], data: Any, stem: Path) -> str:
         for fmt, metadata in _METADATA.items():
             buffer = io.BytesIO()
             figure.savefig(buffer, format=fmt, dpi=_DPI, metadata=metadata)
-            figure.set_layout_engine("none")  # Laying out once is enough.
+            figure.set_layout_engine(None)  # Laying out once is enough.
             files[fmt] = buffer.getvalue()
     for fmt in ["pdf", "png"]:
         write_atomically(stem.with_suffix(f".{fmt}"), files[fmt])

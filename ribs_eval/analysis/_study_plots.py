@@ -31,6 +31,8 @@ def style() -> AbstractContextManager[None]:
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.titlesize": "medium",
+        "figure.autolayout": False,
+        "figure.constrained_layout.use": False,
         "font.size": 9,
         "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
         "svg.fonttype": "none",  # The browser has fonts for every script.

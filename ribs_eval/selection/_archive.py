@@ -1,6 +1,7 @@
 """Parent selection: an archive whose ``sample_elites`` follows an equilibrium."""
 
 import copy
+import sys
 from typing import Any
 
 import numpy as np
@@ -52,8 +53,7 @@ class NashArchive(ArchiveWrapper):
         seed: int | np.random.SeedSequence | None = None,
     ) -> None:
         require_numeric_elites(
-            archive,
-            "NashArchive needs a Grid, CVT, SlidingBoundaries, Proximity or DNS archive.",
+            archive, "Wrap a Grid, CVT, SlidingBoundaries, Proximity or DNS archive."
         )
         check_exploration(exploration)
         check_rule(rule)
@@ -64,6 +64,7 @@ class NashArchive(ArchiveWrapper):
         self._census = Census.nobody(archive.measure_dim)
         self._support = np.zeros(0, dtype=np.intp)
         self._stats: Any = None
+        self._batches = 0  # Changes to the archive since the census.
         self._checked = False
 
     @property
@@ -82,7 +83,8 @@ class NashArchive(ArchiveWrapper):
         preview = copy.copy(self)
         preview._selector = copy.deepcopy(self._selector)
         preview._refresh()
-        return preview._mix()
+        mix = preview._mix()
+        return np.pad(mix, (0, len(self._inner) - len(mix)))
 
     def add(
         self,
@@ -125,12 +127,23 @@ class NashArchive(ArchiveWrapper):
             raise IndexError("No elements in archive.")
         if n < 0 or (not replace and n > len(self._inner)):
             raise ValueError(
-                f"Cannot draw {n} parents from {len(self._inner)} elites with replace={replace}."
+                f"Cannot draw {n} parents from {len(self._inner)} elites with "
+                f"replace={replace}."
             )
-        self._refresh()
-        rows = self._draw(n) if replace else self._draw_distinct(n)
+        draw = self._draw if replace else self._draw_distinct
+        self._refresh(exact=not replace)
+        rows = draw(n)
+        elites = self._census.look_up(self._inner, rows)
+        if elites is None and self._batches:  # The cells have moved since the game.
+            self._refresh(exact=True)
+            rows = draw(n)
         self._selector.record(rows)
-        return self._census.fetch(self._inner, rows)
+        return elites or {name: v[rows] for name, v in self._inner.data().items()}
+
+    def clear(self) -> None:
+        """Removes all elites."""
+        self._inner.clear()
+        self._batches = sys.maxsize
 
     def _expire(self) -> None:
         self._stats = None
@@ -138,14 +151,15 @@ class NashArchive(ArchiveWrapper):
             self._checked = True
             warn_of_bypass(self._inner)
 
-    def _refresh(self) -> None:
+    def _refresh(self, *, exact: bool = False) -> None:
         # An archive makes new stats at every change, also one made behind our back.
-        if self._inner.stats is self._stats:
-            return
-        census = Census.of(self._inner)
-        self._selector.update(self._inner, census, census.since(self._census))
-        self._census, self._stats = census, self._inner.stats
-        self._support = np.flatnonzero(self._selector.weights > 0)
+        batches = self._batches + (self._inner.stats is not self._stats)
+        if batches and (exact or not self._selector.stands(self._inner, batches)):
+            census = Census.of(self._inner)
+            self._selector.update(self._inner, census, census.since(self._census))
+            self._census, batches = census, 0
+            self._support = np.flatnonzero(self._selector.weights > 0)
+        self._batches, self._stats = batches, self._inner.stats
 
     def _mix(self) -> NDArray[np.float64]:
         weights = self._selector.weights

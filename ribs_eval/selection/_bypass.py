@@ -24,7 +24,8 @@ def warn_of_bypass(inner: Any) -> None:
     }
     if names:
         warnings.warn(
-            f"{', '.join(sorted(names))} was built on the archive inside a NashArchive, "
-            "so its parents are drawn uniformly. Build emitters on the NashArchive.",
+            f"{', '.join(sorted(names))} was built on the archive inside a "
+            "NashArchive, so its parents are drawn uniformly. Build emitters on the "
+            "NashArchive.",
             stacklevel=4,
         )

@@ -1,8 +1,4 @@
-"""Which elites an archive holds, and what the newcomers among them gained.
-
-``add_info`` cannot tell this: it gives every solution that lands in an empty cell the
-same status, ignores the offset, and refers to the threshold under CMA-MAE.
-"""
+"""Which elites an archive holds, and which of them are new."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -21,6 +17,16 @@ def require_numeric_elites(archive: Any, remedy: str) -> None:
         raise ValueError(f"{name} holds no elites. {remedy}")
     if np.dtype(archive.dtypes["measures"]).kind not in "iufb":
         raise ValueError(f"{name} has no numeric measures, so no distances. {remedy}")
+
+
+def empty_cell_worth(objective: NDArray[np.float64], offset: float) -> float:
+    """Returns the offset, unless nine in ten elites score no more than that."""
+    if 10 * np.count_nonzero(objective > offset) > len(objective):
+        return offset
+    lowest, highest = float(objective.min()), float(objective.max())
+    # The offset was left unset. Filling a cell must still count for something, also
+    # when all objectives are equal.
+    return lowest - ((highest - lowest) or abs(lowest) or 1.0)
 
 
 def fingerprints(objective: ArrayLike, measures: ArrayLike) -> NDArray[np.uint64]:
@@ -53,14 +59,11 @@ class Turnover:
     Attributes:
         origin: For each elite, its row in the earlier census, or -1.
         arrivals: The rows of the new elites.
-        gain: What each of them added to the QD score. Where rows were reshuffled, no
-            elite is the successor of another, and each counts as filling a cell.
         in_place: Whether every earlier row holds the same elite or its successor.
     """
 
     origin: NDArray[np.intp]
     arrivals: NDArray[np.intp]
-    gain: NDArray[np.float64]
     in_place: bool
 
     def carry(self, values: NDArray[np.float64], fill: float) -> NDArray[np.float64]:
@@ -106,23 +109,22 @@ class Census:
         _, first, group = np.unique(keys, return_index=True, return_inverse=True)
         return first[group]
 
-    def fetch(self, archive: Any, rows: NDArray[np.intp]) -> dict[str, Any]:
-        """Returns every field of some elites, if possible without copying the rest."""
-        if len(rows):
-            occupied, elites = archive.retrieve(self.measures[rows])
-            # Archives without fixed cells can answer with another elite.
-            if occupied.all() and np.array_equal(elites["index"], self.index[rows]):
-                return elites
-        return {name: values[rows] for name, values in archive.data().items()}
+    def look_up(self, archive: Any, rows: NDArray[np.intp]) -> dict[str, Any] | None:
+        """Returns every field of the elites that now have these rows' indices.
+
+        This copies no other elite, but gives None if the archive answers with other
+        indices, as one without fixed cells can.
+        """
+        if not len(rows):
+            return None
+        occupied, elites = archive.retrieve(self.measures[rows])
+        found = occupied.all() and np.array_equal(elites["index"], self.index[rows])
+        return elites if found else None
 
     @property
     def floor(self) -> float:
-        """The worth of an empty cell: the offset, or less if elites score below it."""
-        lowest, highest = float(self.objective.min()), float(self.objective.max())
-        if highest > self.offset:
-            return min(self.offset, lowest)
-        # Filling a cell must count for something, also when all objectives are equal.
-        return lowest - ((highest - lowest) or abs(lowest) or 1.0)
+        """The worth of an empty cell."""
+        return empty_cell_worth(self.objective, self.offset)
 
     def since(self, before: Self) -> Turnover:
         """Compares with an earlier census, in time linear in the archive."""
@@ -143,10 +145,4 @@ class Census:
         in_place = not moved.any() and np.array_equal(
             before.index, self.index[: len(before)]
         )
-
-        gain = self.objective[arrivals]
-        replaced = len(changed) if in_place else 0
-        gain[:replaced] -= before.objective[changed[:replaced]]
-        if replaced < len(gain):
-            gain[replaced:] -= self.floor
-        return Turnover(origin, arrivals, np.maximum(gain, 0.0), in_place)
+        return Turnover(origin, arrivals, in_place)

@@ -17,9 +17,10 @@ _SHORTLIST = 160
 _REACH = 0.05
 # This many draws halve an elite's worth.
 _PATIENCE = 5.0
-# A game stands for this many batches, or until this share of the elites is new.
-_BATCHES = 3
-_TURNOVER = 0.25
+# On a large archive a game stands for this many batches, or this much growth.
+_LARGE = 1000
+_BATCHES = 4
+_GROWTH = 1.25
 
 
 def crowding_payoff(points: Floats, worth: Floats) -> Floats:
@@ -46,14 +47,24 @@ class CrowdingGame:
         self._rng = rng
         self._promise = np.zeros(0)  # NaN until an elite has been probed.
         self._draws = np.zeros(0)
-        self._age = 0
+
+    def stands(self, archive: Any, batches: int) -> bool:
+        """Whether the last game still serves, so many batches later.
+
+        In an archive of cells, an elite's successor is then drawn in its place.
+        """
+        return (
+            batches < _BATCHES
+            and _LARGE < len(self.weights) <= len(archive) < _GROWTH * len(self.weights)
+            and has_cells(archive)
+        )
 
     def record(self, rows: NDArray[np.intp]) -> None:
         """Notes that these elites were drawn."""
         np.add.at(self._draws, rows, 1.0)
 
     def update(self, archive: Any, census: Census, turnover: Turnover) -> None:
-        """Brings the weights up to date with a census that is not empty."""
+        """Plays the game on a census that is not empty."""
         self._promise = turnover.carry(self._promise, np.nan)
         self._draws = turnover.carry(self._draws, 0.0)
         if turnover.in_place:  # A successor takes over its predecessor's weight.
@@ -61,19 +72,10 @@ class CrowdingGame:
             self.weights = np.concatenate([self.weights, added])
         else:
             self.weights = turnover.carry(self.weights, 0.0)
-        self._age += 1
-        if (
-            self._age >= _BATCHES
-            or not turnover.in_place
-            or len(census) <= _SHORTLIST
-            or np.count_nonzero(np.isnan(self._promise)) >= _TURNOVER * len(census)
-        ):
-            self._age = 0
-            self._play(archive, census)
-            total = self.weights.sum()
-            self.weights = (
-                self.weights / total if total else np.full(len(census), 1 / len(census))
-            )
+        self._play(archive, census)
+        if not self.weights.any():  # The solve failed, and no earlier player is left.
+            self.weights = np.ones(len(census))
+        self.weights /= self.weights.sum()
 
     def _play(self, archive: Any, census: Census) -> None:
         rows = np.arange(len(census))

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.distance import cdist
 from scipy.stats import qmc
 
-from ribs_eval.selection._census import Census, find, fingerprints
+from ribs_eval.selection._gain import gains_of
 from ribs_eval.selection._geometry import Floats, extent
 
 _REGIONS = 16
@@ -30,9 +30,12 @@ class Ledger:
         self.rates = np.zeros((emitters, _REGIONS))
         self.evaluations = np.zeros(emitters, dtype=np.int64)
         self._evidence = np.zeros(emitters)
-        self._archive = archive
-        self._census = Census.of(archive)
-        # Evenly spread centres in the box around the elites, in any dimension.
+        self._dtypes = {
+            name: archive.dtypes[name] for name in ["objective", "measures"]
+        }
+        self._gains = gains_of(archive)
+        # Regions have evenly spread centres in the box around all gains so far.
+        self._corners = np.zeros((0, archive.measure_dim))
         sobol = qmc.Sobol(archive.measure_dim, scramble=False)
         self._centres = sobol.random(_REGIONS) + 0.5 / _REGIONS
 
@@ -41,46 +44,36 @@ class Ledger:
         self._evidence *= _MEMORY
 
     def credit(
-        self,
-        emitted: NDArray[np.intp],
-        objective: ArrayLike | None,
-        measures: ArrayLike,
+        self, owners: NDArray[np.intp], objective: ArrayLike | None, measures: ArrayLike
     ) -> None:
-        """Books a batch that was just added, of which emitter i made ``emitted[i]``."""
-        before, census = self._census, Census.of(self._archive)
-        self._census = census
-        turnover = census.since(before)
-        gains = np.zeros_like(self.rates)
-        if len(turnover.arrivals) and emitted.any():
-            arrival = find(
-                self._keys(objective, measures), census.keys(turnover.arrivals)
-            )
-            owner = np.repeat(np.arange(len(emitted)), emitted)
-            # Emitters that made the same solution are each credited with it, once.
-            count = len(turnover.arrivals)
-            owner, arrival = np.divmod(
-                np.unique((owner * count + arrival)[arrival >= 0]), count
-            )
-            region = self._regions(census, turnover.arrivals[arrival])
-            np.add.at(gains, (owner, region), turnover.gain[arrival])
-
-        self.evaluations += emitted
-        self._evidence += emitted
-        ran = emitted > 0
-        surprise = gains[ran] - emitted[ran, None] * self.rates[ran]
-        self.rates[ran] = np.maximum(
-            self.rates[ran] + surprise / self._evidence[ran, None], 0.0
+        """Books a batch that was just added; emitter ``owners[i]`` made its row i."""
+        if not len(owners):
+            return
+        objective = np.zeros(len(owners)) if objective is None else objective
+        objective = np.asarray(objective, self._dtypes["objective"]).astype(np.float64)
+        measures = np.asarray(measures, self._dtypes["measures"])
+        rows, niches, gain = self._gains.winners(objective, measures)
+        size = len(self.rates)
+        # An emitter that made the same elite twice is credited once.
+        _, once = np.unique(
+            niches.astype(np.int64) * size + owners[rows], return_index=True
         )
+        rows = rows[once]
+        accounts = owners[rows] * _REGIONS + self._regions(measures[rows])
+        gains = np.bincount(accounts, gain[once], self.rates.size).reshape(size, -1)
 
-    def _keys(
-        self, objective: ArrayLike | None, measures: ArrayLike
-    ) -> NDArray[np.uint64]:
-        """Returns the fingerprints that the batch's rows have once they are stored."""
-        dtypes = self._archive.dtypes
-        stored = np.asarray(measures, dtype=dtypes["measures"])
-        objective = np.zeros(len(stored)) if objective is None else objective
-        return fingerprints(np.asarray(objective, dtype=dtypes["objective"]), stored)
+        spent = np.bincount(owners, minlength=size)
+        self.evaluations += spent
+        self._evidence += spent
+        ran = np.flatnonzero(spent)
+        evidence = self._evidence[ran, None]
+        kept = 1 - spent[ran, None] / evidence
+        self.rates[ran] = kept * self.rates[ran] + gains[ran] / evidence
 
-    def _regions(self, census: Census, rows: NDArray[np.intp]) -> NDArray[np.intp]:
-        places: Floats = census.measures[rows] - census.measures.min(axis=0)
-        return cdist(places / extent(census.measures), self._centres).argmin(axis=1)
+    def _regions(self, measures: Floats) -> NDArray[np.intp]:
+        if not len(measures):
+            return np.zeros(0, dtype=np.intp)
+        seen = np.concatenate([self._corners, measures]).T.copy()
+        self._corners = np.array([seen.min(axis=1), seen.max(axis=1)])
+        places = (measures - self._corners[0]) / extent(self._corners)
+        return cdist(places, self._centres).argmin(axis=1)

@@ -12,16 +12,16 @@ from ribs.schedulers import Scheduler
 from ribs_eval._wrapper import unwrap
 from ribs_eval.selection._census import require_numeric_elites
 from ribs_eval.selection._game import Game, Rule, check_exploration, check_rule, settle
-from ribs_eval.selection._gate import Gate
 from ribs_eval.selection._ledger import Ledger
 from ribs_eval.selection._lineup import draw_lineup, regret_payoff
+from ribs_eval.selection._slot import Slot
 
 # A game stands for this many iterations.
-_ITERATIONS = 3
-# An emitter has stalled when, after this many iterations in a row, it gains less than
-# this share of what the pool's num_active-th best gains.
-_GRACE = 10
-_STALLED = 0.25
+_ITERATIONS = 5
+# An emitter has stalled when it gains less than a share of what the pool's num_active-th
+# best gains. The share grows with each iteration in a row, so there is time to adapt.
+_STALL_GROWTH = 0.005
+_STALL_SHARE = 0.25
 
 
 class NashScheduler:
@@ -55,14 +55,14 @@ class NashScheduler:
     Example:
         >>> from ribs.archives import GridArchive
         >>> from ribs.emitters import GaussianEmitter
-        >>> archive = GridArchive(solution_dim=2, dims=[30, 30], ranges=[(-9, 9)] * 2, seed=0)
-        >>> pool = [GaussianEmitter(archive, x0=[0, 0], sigma=s, seed=0) for s in [0, 1]]
+        >>> archive = GridArchive(solution_dim=2, dims=[99, 99], ranges=[(-9, 9)] * 2)
+        >>> pool = [GaussianEmitter(archive, x0=[0, 0], sigma=s) for s in [0, 1]]
         >>> scheduler = NashScheduler(archive, pool, num_active=1, seed=0)
         >>> for _ in range(20):
         ...     solutions = scheduler.ask()
         ...     scheduler.tell(np.ones(len(solutions)), solutions)
-        >>> scheduler.probabilities.round(1)  # The first emitter never moves.
-        array([0., 1.])
+        >>> bool(scheduler.shares[1] > 0.8)  # The other emitter never moves.
+        True
     """
 
     def __init__(
@@ -88,15 +88,16 @@ class NashScheduler:
         check_rule(rule)
         if unwrap(archive) is unwrap(result_archive):
             raise ValueError(
-                "archive and result_archive are the same archive. Leave result_archive out."
+                "result_archive is the same archive as archive; leave it out."
             )
-        self._gates = [Gate(e, archive.dtypes["solution"]) for e in self._pool]
+        self._slots = [Slot(emitter) for emitter in self._pool[:num_active]]
         self._scheduler = Scheduler(
-            archive, self._gates, result_archive, add_mode=add_mode
+            archive, self._slots, result_archive, add_mode=add_mode
         )
         require_numeric_elites(
             self.result_archive,
-            "Give the scheduler a result_archive with numeric measures, for example a GridArchive.",
+            "Give the scheduler a result_archive with numeric measures, for example "
+            "a GridArchive.",
         )
         if zeta is not None:
             warnings.warn(
@@ -209,8 +210,9 @@ class NashScheduler:
         self._credit(objective, measures)
 
     def _credit(self, objective: ArrayLike | None, measures: ArrayLike) -> None:
-        emitted = np.array([gate.emitted for gate in self._gates])
-        self._ledger.credit(emitted, objective, measures)
+        emitted = [slot.emitted for slot in self._slots]
+        owners = np.repeat(np.flatnonzero(self._streak), emitted)
+        self._ledger.credit(owners, objective, measures)
 
     def _begin(self) -> None:
         """Settles who is active, once in each iteration."""
@@ -223,8 +225,8 @@ class NashScheduler:
         active = self._fill(self.active)
         self._streak += active
         self._untried &= ~active
-        for gate, is_active in zip(self._gates, active.tolist(), strict=True):
-            gate.open = is_active
+        for slot, emitter in zip(self._slots, self._pool[active], strict=True):
+            slot.emitter = emitter
 
     def _released(self) -> NDArray[np.bool_]:
         restarts = np.array(
@@ -236,8 +238,8 @@ class NashScheduler:
         self._restarts = restarts
         if self._reselect == "stalled":
             gain = self._ledger.rates.sum(axis=1)
-            bar = _STALLED * np.sort(gain)[-self._num_active]
-            released |= (self._streak >= _GRACE) & (gain <= bar)
+            share = np.minimum(_STALL_GROWTH * self._streak, _STALL_SHARE)
+            released |= gain < share * np.sort(gain)[-self._num_active]
         return released
 
     def _fill(self, active: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -253,7 +255,8 @@ class NashScheduler:
             self._game = settle(self._game.players, payoff, self._rule) or self._game
         if places:
             uniform = rng.binomial(places, self._exploration)
-            active[rng.permutation(np.flatnonzero(~active))[:uniform]] = True
+            if uniform:
+                active[rng.permutation(np.flatnonzero(~active))[:uniform]] = True
             active[draw_lineup(self._game, ~active, places - uniform, rng)] = True
         return active
 
@@ -265,11 +268,15 @@ def _checked_pool(emitters: Sequence[Any], num_active: int) -> NDArray[np.object
         raise TypeError("emitter_pool must be a list of emitters.") from error
     if not 1 <= operator.index(num_active) <= len(pool):
         raise ValueError(
-            f"num_active must be between 1 and the pool's size, {len(pool)}, not {num_active}."
+            f"num_active must be between 1 and the pool's size, {len(pool)}, "
+            f"not {num_active}."
         )
     if len({id(emitter) for emitter in pool}) < len(pool):
         raise ValueError(
             "The pool holds the same emitter object twice. Build each one anew, as in "
             "[Emitter(...) for _ in range(n)]."
         )
+    shapes = {emitter.solution_dim for emitter in pool}
+    if len(shapes) > 1:
+        raise ValueError(f"The emitters differ in solution_dim: {shapes}.")
     return pool

@@ -114,7 +114,7 @@ class Runs:
                 " If they are different runs, tell them apart by 'seed' or 'domain'."
             )
         run.setdefault("batch_size", np.diff(x, prepend=0))
-        return pd.DataFrame(run).assign(run=pd.Categorical([name]).repeat(len(x)))
+        return pd.DataFrame(run).assign(run=name)
 
     def scores(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yields the evaluations and QD scores of each run, in the table's order."""

@@ -66,7 +66,9 @@ def is_own(value: Any) -> bool:
     if name == "__main__" or name not in sys.modules:
         return True
     file = getattr(sys.modules[name], "__file__", None)
-    return file is not None and not any(map(Path(file).is_relative_to, _INSTALLED))
+    if file is None:
+        return False
+    return not any(Path(file).is_relative_to(str(folder)) for folder in _INSTALLED)
 
 
 def _closure(function: FunctionType) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from ._game import DUST, TIE, Floats, SolverError
 
 # A wall can be left if a step of this length gets about 1 away from it. Shorter steps
 # resolve less, and are for nearly parallel walls on which HiGHS fails.
-_REACHES = (1e7, 1e6, 1e5, 1e3)
+_REACHES = (1e7, 1e6, 1e5, 1e4, 1e3, 1e2)
 _TOLERANCES = (1e-5, 1e-7, 1e-3)
 
 

@@ -1,14 +1,15 @@
 """Finds one equilibrium of a game whose payoffs lie in [-1, 1]."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._backends import METHODS, LinearProgram, LinearSolver
 from ._game import TIE, Floats, SolverError, as_mix, exploitability
 
 _TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 _METHODS = [*(method | _TIGHT for method in METHODS), {}]
-# From this many rows on, the interior-point method beats the simplex method.
-_LARGE = 700
+# From this many rows on, guessing the supports costs less than the pivots it saves.
+_LARGE = 100
 _EXACT = 1e-13
 
 
@@ -38,10 +39,14 @@ def minimax(game: Floats, solve: LinearSolver) -> tuple[Floats, Floats]:
     cost[n], low[n], limit[0] = 1.0, -np.inf, 1.0
     program = LinearProgram(cost, low, np.full(n + 1, np.inf), matrix, limit, 1)
 
+    plans = [(program, options) for options in _METHODS]
+    if m >= _LARGE:
+        rows, cols = _likely_supports(game)
+        start = np.r_[cols, True], np.r_[False, ~rows]
+        plans.insert(0, (program._replace(start=start), _METHODS[0]))
     attempts = []
-    first = [{"solver": "ipm"} | _TIGHT] if m >= _LARGE else []
-    for options in first + _METHODS:
-        found = solve(program, options)
+    for plan in plans:
+        found = solve(*plan)
         if found is None:
             continue
         row, col = as_mix(found[1]), as_mix(found[0][:n])
@@ -56,6 +61,31 @@ def minimax(game: Floats, solve: LinearSolver) -> tuple[Floats, Floats]:
     if not attempts:
         raise SolverError("HiGHS could not solve the game's linear program.")
     return min(attempts, key=lambda attempt: attempt[0])[1:]
+
+
+def _likely_supports(game: Floats) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Guesses supports of equal size by predictive regret matching, as a head start."""
+    sides = game, -game.T
+    regrets = [np.zeros(size) for size in game.shape]
+    totals = [np.zeros(size) for size in game.shape]
+    mixes = [np.full(size, 1 / size) for size in game.shape]
+    for step in range(1, len(game) + 1):
+        for k in (0, 1):
+            earned = sides[k] @ mixes[1 - k]
+            regret = earned - mixes[k] @ earned
+            regrets[k] = np.maximum(regrets[k] + regret, 0)
+            if (weights := np.maximum(regrets[k] + regret, 0)).any():
+                mixes[k] = weights / weights.sum()
+            totals[k] += step**2 * mixes[k]
+    row, col = (total / total.sum() for total in totals)
+    earned, conceded = game @ col, row @ game
+    # A strategy is likely if its weight exceeds what it loses against a best response.
+    scores = row - (earned.max() - earned), col - (conceded - conceded.min())
+    size = sum(np.count_nonzero(score > 0) for score in scores) // 2
+    # In an antisymmetric game, a basis with an even support is singular.
+    size = min(size, len(game) - 1) | 1
+    rows, cols = (np.argsort(np.argsort(-score)) < size for score in scores)
+    return rows, cols
 
 
 def _equalise(game: Floats, row: Floats, col: Floats) -> Floats:

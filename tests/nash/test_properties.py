@@ -96,6 +96,14 @@ def test_the_two_solvers_agree(family):
         assert_allclose(modelled.col, direct.col, atol=1e-9)
 
 
+@every_family
+def test_large_games_which_start_from_guessed_supports(family):
+    game = FAMILIES[family](np.random.default_rng(0), 100, 110).astype(float)
+    found = nash.maxent_nash(game)
+    assert_equilibrium(game, found, 1e-11)
+    assert entropy_to_gain(game, found.row, found.value) < 1e-7
+
+
 def test_a_tournament_is_won_by_an_odd_number_of_agents():
     for game, _ in games("tournament", 40):
         assert np.count_nonzero(nash.maxent_nash(game).row) % 2 == 1

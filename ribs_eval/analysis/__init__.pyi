@@ -1,4 +1,5 @@
 from ._compare import compare
+from ._comparison import Comparison
 from ._export import format_table
 from ._log_auc import auc_table
 from ._logs import read_logs
@@ -8,6 +9,7 @@ from ._study_reader import read_study
 from ._tables import read_table
 
 __all__ = [
+    "Comparison",
     "auc_table",
     "compare",
     "format_table",

@@ -2,6 +2,7 @@
 
 import operator
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -13,7 +14,7 @@ from ribs_eval._wrapper import unwrap
 from ribs_eval.selection._census import require_numeric_elites
 from ribs_eval.selection._game import Game, Rule, check_exploration, check_rule, settle
 from ribs_eval.selection._ledger import Ledger
-from ribs_eval.selection._lineup import draw_lineup, regret_payoff
+from ribs_eval.selection._lineup import draw_lineup, regret_payoff, systematic_sample
 from ribs_eval.selection._slot import Slot
 
 # A game stands for this many iterations.
@@ -43,7 +44,8 @@ class NashScheduler:
             ``"all"``: in every iteration.
         zeta: Accepted for ``BanditScheduler``'s sake; it has no effect, and warns.
         add_mode: ``"batch"`` or ``"single"``, as in pyribs.
-        exploration: The share of places filled uniformly, outside the equilibrium.
+        exploration: The share of places filled at random, outside the equilibrium.
+            Each class of emitter has the same chance, however many it has.
         rule: For ablations: ``"uniform"`` draws emitters with equal weights, and
             ``"greedy"`` takes those with the most gain.
         seed: Seeds the choice of emitters.
@@ -75,7 +77,7 @@ class NashScheduler:
         reselect: Literal["stalled", "terminated", "all"] = "stalled",
         zeta: float | None = None,
         add_mode: Literal["batch", "single"] = "batch",
-        exploration: float = 0.03,
+        exploration: float = 0.04,
         rule: Rule = "nash",
         seed: int | np.random.SeedSequence | None = None,
     ) -> None:
@@ -90,7 +92,7 @@ class NashScheduler:
             raise ValueError(
                 "result_archive is the same archive as archive; leave it out."
             )
-        self._slots = [Slot(emitter) for emitter in self._pool[:num_active]]
+        self._slots: list[Any] = [Slot(emitter) for emitter in self._pool[:num_active]]
         self._scheduler = Scheduler(
             archive, self._slots, result_archive, add_mode=add_mode
         )
@@ -119,6 +121,10 @@ class NashScheduler:
         self._restarts = np.zeros(size, dtype=int)
         self._untried = np.ones(size, dtype=bool)
         self._phase = "between"
+        classes = Counter(map(type, self._pool))
+        self._prior = np.array([1 / classes[type(e)] for e in self._pool]) / len(
+            classes
+        )
 
     @property
     def archive(self) -> Any:
@@ -148,8 +154,8 @@ class NashScheduler:
     @property
     def probabilities(self) -> NDArray[np.float64]:
         """``(pool,)`` the equilibrium, mixed with the share of exploration."""
-        weights = self._game.weights
-        return (1 - self._exploration) * weights + self._exploration / len(weights)
+        share = self._exploration
+        return (1 - share) * self._game.weights + share * self._prior
 
     @property
     def shares(self) -> NDArray[np.float64]:
@@ -246,7 +252,7 @@ class NashScheduler:
         rng = self._rng
         places = self._num_active - int(active.sum())
         if self._untried.any():
-            newcomers = rng.permutation(np.flatnonzero(self._untried))[:places]
+            newcomers = systematic_sample(self._prior * self._untried, places, rng)
             active[newcomers] = True
             places -= len(newcomers)
         if places and self._game_age >= _ITERATIONS:
@@ -254,10 +260,10 @@ class NashScheduler:
             payoff = regret_payoff(self._ledger.rates)
             self._game = settle(self._game.players, payoff, self._rule) or self._game
         if places:
-            uniform = rng.binomial(places, self._exploration)
-            if uniform:
-                active[rng.permutation(np.flatnonzero(~active))[:uniform]] = True
-            active[draw_lineup(self._game, ~active, places - uniform, rng)] = True
+            at_random = rng.binomial(places, self._exploration)
+            if at_random:
+                active[systematic_sample(self._prior * ~active, at_random, rng)] = True
+            active[draw_lineup(self._game, ~active, places - at_random, rng)] = True
         return active
 
 

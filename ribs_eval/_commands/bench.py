@@ -54,7 +54,7 @@ def _baselines(algorithms: list[str]) -> dict[str, str]:
     metavar="A,B",
     default="map_elites, nash_parents, me_map_elites, nash_emitters",
     callback=_names,
-    help="Others include line_map_elites, cma_me_imp and cma_mae.",
+    help="Others are line_map_elites, cma_me_imp, cma_mae and nash_cma_mae.",
 )
 @click.option("--seeds", metavar="N", default=5, help="Run the seeds 0 to N - 1.")
 @click.option(

@@ -8,6 +8,7 @@ from ._algorithms import (
     line_map_elites,
     map_elites,
     me_map_elites,
+    nash_cma_mae,
     nash_emitters,
     nash_parents,
 )
@@ -28,6 +29,7 @@ __all__ = [
     "line_map_elites",
     "map_elites",
     "me_map_elites",
+    "nash_cma_mae",
     "nash_emitters",
     "nash_parents",
     "plateau",

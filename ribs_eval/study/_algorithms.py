@@ -42,6 +42,18 @@ def _strategy(domain: Domain, archive: Any, seed: int, **options: Any) -> Any:
     return emitter
 
 
+def _mae_archive(domain: Domain, seed: int, wrap: _Wrap) -> Any:
+    return _archive(
+        domain, seed, wrap, learning_rate=0.01, threshold_min=domain.qd_score_offset
+    )
+
+
+def _mae_emitter(domain: Domain, archive: Any, seed: int) -> Any:
+    return _strategy(
+        domain, archive, seed, ranker="imp", selection_rule="mu", restart_rule="basic"
+    )
+
+
 def map_elites(domain: Domain, seed: int, *, wrap: _Wrap = None) -> Scheduler:
     """MAP-Elites with Gaussian mutation.
 
@@ -88,15 +100,8 @@ def cma_me_imp(domain: Domain, seed: int, *, wrap: _Wrap = None) -> Scheduler:
 
 def cma_mae(domain: Domain, seed: int, *, wrap: _Wrap = None) -> Scheduler:
     """CMA-MAE, scored on a result archive. Arguments as for :func:`map_elites`."""
-    archive = _archive(
-        domain, seed, wrap, learning_rate=0.01, threshold_min=domain.qd_score_offset
-    )
-    emitters = [
-        _strategy(
-            domain, archive, s, ranker="imp", selection_rule="mu", restart_rule="basic"
-        )
-        for s in spawn_seeds(seed, _EMITTERS)
-    ]
+    archive = _mae_archive(domain, seed, wrap)
+    emitters = [_mae_emitter(domain, archive, s) for s in spawn_seeds(seed, _EMITTERS)]
     return Scheduler(archive, emitters, domain.archive(seed))
 
 
@@ -148,6 +153,41 @@ def nash_emitters(domain: Domain, seed: int, *, wrap: _Wrap = None) -> Any:
     )
 
 
+def nash_cma_mae(domain: Domain, seed: int) -> Any:
+    """CMA-MAE with both selectors: the recipe with the most QD score per evaluation.
+
+    Eight CMA-MAE emitters push the frontier. The other seven places go to Iso+LineDD
+    emitters of three noise levels, which fill in from Nash parents in the result
+    archive, where the best elites are.
+    """
+    seeds = iter(spawn_seeds(seed, 8 + 3 * 7))
+    archive = _mae_archive(domain, seed, selection.NashArchive)
+    results = selection.NashArchive(
+        domain.archive(seed), seed=spawn_seeds(seed, 1, "results")[0]
+    )
+    pool = [_mae_emitter(domain, archive, next(seeds)) for _ in range(8)]
+    for noise in [0.05, 0.2, 0.8] * 7:
+        emitter: Any = IsoLineEmitter(
+            results,
+            x0=domain.x0,
+            iso_sigma=noise * domain.sigma,
+            line_sigma=0.2,
+            batch_size=_BATCH,
+            seed=next(seeds),
+        )
+        emitter.label = f"Iso+LineDD {noise} σ"
+        pool.append(emitter)
+    # CMA-MAE emitters repay long stretches without gain, so they are not paused.
+    return selection.NashScheduler(
+        archive,
+        pool,
+        results,
+        num_active=_EMITTERS,
+        reselect="terminated",
+        seed=spawn_seeds(seed, 1, "scheduler")[0],
+    )
+
+
 ALGORITHMS: dict[str, Algorithm] = {
     "map_elites": map_elites,
     "line_map_elites": line_map_elites,
@@ -156,7 +196,12 @@ ALGORITHMS: dict[str, Algorithm] = {
     "cma_mae": cma_mae,
     "nash_parents": nash_parents,
     "nash_emitters": nash_emitters,
+    "nash_cma_mae": nash_cma_mae,
 }
 
 # The pyribs algorithm that each of ours is shown against.
-COUNTERPARTS = {"nash_parents": "map_elites", "nash_emitters": "me_map_elites"}
+COUNTERPARTS = {
+    "nash_parents": "map_elites",
+    "nash_emitters": "me_map_elites",
+    "nash_cma_mae": "cma_mae",
+}

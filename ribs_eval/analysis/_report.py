@@ -59,6 +59,16 @@ def write_report(
     Raises:
         ValueError: ``read_study`` or :func:`compare` refuses the results.
         OSError: A file cannot be written.
+
+    Example:
+        >>> import tempfile
+        >>> runs = pd.DataFrame({"algorithm": ["old", "new"] * 3, "auc": range(1, 7)})
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     result = write_report(runs.assign(seed=[0, 0, 1, 1, 2, 2]), folder)
+        ...     Path(folder, "report.html").exists()
+        True
+        >>> result.summary["auc"].tolist()
+        [3.0, 4.0]
     """
     study = None if isinstance(results, pd.DataFrame) else StudyFolder(results)
     if study and budget is not None:

@@ -90,6 +90,9 @@ class Ratings:
         Args:
             tolerance: The most by which any payoff may differ from that of the
                 group's first member, as a share of the range of all payoffs.
+
+        Raises:
+            ValueError: ``tolerance`` is not between 0 and 1.
         """
         game = self.payoffs.to_numpy()[:, self._averages.used]
         return _near_groups(self.payoffs.index, game, tolerance)
@@ -171,6 +174,9 @@ class TaskRatings(Ratings):
         Args:
             tolerance: The most by which any score may differ from that on the group's
                 first task, as a share of the range of all scaled scores.
+
+        Raises:
+            ValueError: ``tolerance`` is not between 0 and 1.
         """
         game = self.payoffs.loc[:, self._averages.informative]
         return _near_groups(game.columns, game.to_numpy().T, tolerance)

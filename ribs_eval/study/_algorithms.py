@@ -62,6 +62,11 @@ def map_elites(domain: Domain, seed: int, *, wrap: _Wrap = None) -> Scheduler:
         seed: The run's seed.
         wrap: Called as ``wrap(archive, seed=...)``; the emitters and the scheduler get
             what it returns. ``wrap=NashArchive`` gives Nash parents.
+
+    Example:
+        >>> from ribs_eval.study import sphere
+        >>> map_elites(sphere(10), seed=0).ask().shape
+        (540, 10)
     """
     archive = _archive(domain, seed, wrap)
     emitter = GaussianEmitter(

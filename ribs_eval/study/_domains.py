@@ -111,6 +111,9 @@ def sphere(solution_dim: int = 100, dims: Sequence[int] = (100, 100)) -> Domain:
         solution_dim: Length of a solution.
         dims: Cells along the two measures.
 
+    Raises:
+        ValueError: ``solution_dim`` is below 2, or ``dims`` is not two positive counts.
+
     Example:
         >>> objective, measures = sphere(4).evaluate(np.full((1, 4), 2.048))
         >>> objective, measures
@@ -135,6 +138,9 @@ def arm(solution_dim: int = 100, dims: Sequence[int] = (100, 100)) -> Domain:
     Args:
         solution_dim: Number of links, each of length 1.
         dims: Cells along the two coordinates of the tip.
+
+    Raises:
+        ValueError: ``solution_dim`` is below 1, or ``dims`` is not two positive counts.
     """
     return Domain(
         _arm,

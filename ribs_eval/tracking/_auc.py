@@ -211,6 +211,10 @@ class QDScoreAUC:
 
         Returns:
             The count at the end of that iteration, or None if there was none.
+
+        Raises:
+            ValueError: ``metric`` is unknown, or ``offset`` is given for another
+                metric than the QD score.
         """
         reached = self._curve(metric, offset) >= finite("target", target)
         return int(self._column("evaluations")[reached][0]) if reached.any() else None

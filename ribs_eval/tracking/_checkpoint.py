@@ -37,6 +37,7 @@ class Checkpoint:
     Raises:
         FileExistsError: At the first event, if the file exists and ``overwrite`` is
             false.
+        ValueError: ``every`` is not a positive whole number.
     """
 
     def __init__(
@@ -84,6 +85,20 @@ def load_checkpoint(path: str | os.PathLike[str]) -> Any:
     Raises:
         ValueError: The file is no checkpoint, is in a newer format, or cannot be
             restored with the installed packages.
+        OSError: The file cannot be opened.
+
+    Example:
+        >>> import tempfile
+        >>> from ribs.archives import GridArchive
+        >>> from ribs_eval import QDScoreAUC, TrackedArchive
+        >>> grid = GridArchive(solution_dim=1, dims=[4], ranges=[(0, 1)])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = Path(folder, "checkpoint")
+        ...     archive = TrackedArchive(grid, [QDScoreAUC(), Checkpoint(path)])
+        ...     info = archive.add_single([0.0], 2.5, [0.1])
+        ...     restored = load_checkpoint(path)
+        >>> restored.callbacks[0]
+        QDScoreAUC(value=2.5, evaluations=1)
     """
     with Path(path).open("rb") as file:
         if file.read(len(_MARK)) != _MARK:

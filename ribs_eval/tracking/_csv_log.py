@@ -25,6 +25,18 @@ class CSVLog:
         FileExistsError: At the first event, if the file has content and
             ``overwrite`` is false.
         ValueError: At a later event, if the file or the event is from another run.
+
+    Example:
+        >>> import tempfile
+        >>> from ribs.archives import GridArchive
+        >>> from ribs_eval import TrackedArchive
+        >>> grid = GridArchive(solution_dim=1, dims=[4], ranges=[(0, 1)])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     log = CSVLog(Path(folder, "log.csv"))
+        ...     info = TrackedArchive(grid, [log]).add_single([0.0], 2.5, [0.1])
+        ...     print(log.path.read_text(), end="")
+        iteration,evaluations,batch_size,qd_score,coverage,num_elites,obj_max,auc,log_version
+        1,1,1,2.5,0.25,1,2.5,2.5,1
     """
 
     def __init__(

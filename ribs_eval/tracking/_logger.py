@@ -27,6 +27,18 @@ class MetricsLogger:
         log: Takes the dict and the number of evaluations so far.
         every: Log every ``every``-th iteration, and when a stopping rule is met.
         prefix: Put before each key, for example ``"qd/"``.
+
+    Raises:
+        TypeError: ``log`` cannot be called.
+        ValueError: ``every`` is not a positive whole number.
+
+    Example:
+        >>> from ribs.archives import GridArchive
+        >>> from ribs_eval import TrackedArchive
+        >>> logger = MetricsLogger(lambda metrics, step: print(step, metrics["auc"]))
+        >>> grid = GridArchive(solution_dim=1, dims=[4], ranges=[(0, 1)])
+        >>> info = TrackedArchive(grid, [logger]).add_single([0.0], 2.5, [0.1])
+        1 2.5
     """
 
     def __init__(self, log: Log, *, every: int = 1, prefix: str = "") -> None:

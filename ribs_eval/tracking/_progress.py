@@ -113,6 +113,9 @@ class ProgressBar:
     Args:
         evaluations: The length of the bar. By default it is the budget of a
             ``StopAtBudget`` among the callbacks; with neither, the bar has no end.
+
+    Raises:
+        ValueError: ``evaluations`` is not a positive whole number.
     """
 
     def __init__(self, evaluations: int | None = None) -> None:

@@ -13,6 +13,19 @@ class StopAtBudget:
 
     Args:
         evaluations: The budget. Raise the attribute of this name to extend a run.
+
+    Raises:
+        ValueError: ``evaluations`` is not a positive whole number.
+
+    Example:
+        >>> from ribs.archives import GridArchive
+        >>> from ribs_eval import TrackedArchive
+        >>> grid = GridArchive(solution_dim=1, dims=[4], ranges=[(0, 1)])
+        >>> archive = TrackedArchive(grid, [StopAtBudget(5)])
+        >>> while not archive.should_stop():
+        ...     info = archive.add([[0], [0]], [1.0, 2.0], [[0.1], [0.9]])
+        >>> archive.evaluations
+        6
     """
 
     def __init__(self, evaluations: int) -> None:
@@ -31,6 +44,9 @@ class StopAtScore:
 
     Args:
         qd_score: The target. Raise the attribute of this name to extend a run.
+
+    Raises:
+        ValueError: ``qd_score`` is not finite.
     """
 
     def __init__(self, qd_score: float) -> None:
@@ -51,6 +67,10 @@ class StopOnPlateau:
         evaluations: How long to wait for an improvement.
         min_gain: An improvement passes the score at the last improvement by more than
             this. Smaller gains count once they add up to it.
+
+    Raises:
+        ValueError: ``evaluations`` is not a positive whole number, or ``min_gain`` is
+            negative or not finite.
     """
 
     def __init__(self, evaluations: int, *, min_gain: float = 0.0) -> None:

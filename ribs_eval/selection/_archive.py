@@ -2,64 +2,114 @@
 
 import copy
 import sys
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ribs_eval._wrapper import ArchiveWrapper
+from ribs_eval._archives import stores_elites
+from ribs_eval._wrapper import ArchiveWrapper, unwrap
 from ribs_eval.selection._bypass import warn_of_bypass
 from ribs_eval.selection._census import Census, require_numeric_elites
+from ribs_eval.selection._contest import Contest
 from ribs_eval.selection._crowding import CrowdingGame
 from ribs_eval.selection._game import Game, Rule, check_exploration, check_rule
+from ribs_eval.selection._head_to_head import HeadToHead
+from ribs_eval.selection._results import Play
+from ribs_eval.selection._tasks import FixedTasks, Scores
 
 
 class NashArchive(ArchiveWrapper):
     """Wraps an archive so that emitters get their parents from an equilibrium.
 
-    Elites that stand out from their surroundings play against an adversary who looks
-    for the most crowded place in measure space. Everything but ``sample_elites`` is
-    the wrapped archive's own. Build the emitters on the wrapper.
+    By default, elites that stand out from their surroundings play against an adversary
+    who looks for the most crowded place in measure space. With ``payoff`` or ``scores``
+    they play your game instead. The wrapper changes what ``sample_elites`` draws;
+    only ``evaluate`` and ``rescore`` change what is stored. Build the emitters on it.
 
     Args:
-        archive: A pyribs archive of elites with numeric measures.
+        archive: A pyribs archive of elites. The default game needs numeric measures.
+        payoff: Elites play each other. ``payoff(solutions, opponents)`` returns the
+            ``(len(solutions), len(opponents))`` payoff of each against each, which may
+            be noisy or a win rate. It is asked about no ordered pair of elites twice.
+            The equilibrium is exact up to 500 elites. Past that it is exact unless
+            more than 500 contend for it, which gives a warning.
+        tie: The payoff of an even game, such as 0, or 0.5 for win rates. If given,
+            each pair plays in one order only, which halves the games.
+        scores: Elites play against tasks, on their regret: the best elite's score on
+            a task less their own. Either a function from a batch of solutions to
+            ``(len(solutions), tasks)`` scores, or the name of a field that holds them.
+            At most 10,000 elites and 6,250,000 scores.
         exploration: The share of parents drawn uniformly, outside the equilibrium.
         rule: For ablations: ``"uniform"`` weighs the game's players equally, and
             ``"greedy"`` takes the one with the best mean payoff.
         seed: Seeds every random choice of the wrapper.
 
     Raises:
-        ValueError: The archive holds no elites (Density, Discount) or has no numeric
-            measures (Categorical), or an option is out of range.
+        TypeError: ``payoff`` is no function, or ``scores`` neither that nor a name.
+        ValueError: The archive holds no elites (Density, Discount), the default game
+            finds no numeric measures (Categorical), or an option is out of range.
 
     Example:
         >>> from ribs.archives import GridArchive
         >>> grid = GridArchive(solution_dim=1, dims=[1000], ranges=[(0, 1000)])
         >>> archive = NashArchive(grid, exploration=0, seed=0)
-        >>> places = [[x + 0.5] for x in [*range(10), 999]]  # A crowd and a loner.
+        >>> places = [[x + 0.5] for x in [*range(10), 800]]  # A crowd and a loner.
         >>> _ = archive.add(places, np.ones(11), places)
         >>> bool(archive.probabilities[-1] > 0.4)
         True
         >>> archive.sample_elites(3)["solution"].shape
         (3, 1)
+
+        Rock, paper and two scissors:
+
+        >>> def play(hands, opponents):
+        ...     return (hands - opponents.T + 1) % 3 - 1
+        >>> grid = GridArchive(solution_dim=1, dims=[4], ranges=[(0, 4)])
+        >>> archive = NashArchive(grid, payoff=play, exploration=0, seed=0)
+        >>> _ = archive.add([[0], [1], [2], [2]], np.zeros(4), [[0], [1], [2], [3]])
+        >>> archive.probabilities.round(2), archive.games_played
+        (array([0.33, 0.33, 0.17, 0.17]), 9)
     """
 
     def __init__(
         self,
         archive: Any,
         *,
+        payoff: Play | None = None,
+        tie: float | None = None,
+        scores: Scores | None = None,
         exploration: float = 0.3,
         rule: Rule = "nash",
         seed: int | np.random.SeedSequence | None = None,
     ) -> None:
-        require_numeric_elites(
-            archive, "Wrap a Grid, CVT, SlidingBoundaries, Proximity or DNS archive."
-        )
+        contest = _contest_for(archive, payoff, tie, scores, rule)
+        self._set_up(archive, contest, exploration, rule, np.random.default_rng(seed))
+
+    @classmethod
+    def _playing(
+        cls, contest: Contest, exploration: float, rule: Rule, rng: np.random.Generator
+    ) -> Self:
+        """Wraps one side of a game that involves another archive too."""
+        wrapper = cls.__new__(cls)
+        _require_elites(contest.roster.archive)
+        wrapper._set_up(contest.roster.archive, contest, exploration, rule, rng)
+        return wrapper
+
+    def _set_up(
+        self,
+        archive: Any,
+        contest: Contest | None,
+        exploration: float,
+        rule: Rule,
+        rng: np.random.Generator,
+    ) -> None:
         check_exploration(exploration)
         check_rule(rule)
         super().__init__(archive)
+        self._contest = contest
         self._exploration = exploration
-        self._rng = np.random.default_rng(seed)
+        self._rng = rng
         self._selector = CrowdingGame(rule, self._rng.spawn(1)[0])
         self._census = Census.nobody(archive.measure_dim)
         self._support = np.zeros(0, dtype=np.intp)
@@ -69,22 +119,76 @@ class NashArchive(ArchiveWrapper):
 
     @property
     def game(self) -> Game | None:
-        """The game behind the latest draw, or None before the first."""
-        return self._selector.game
+        """The game behind the latest draw, or None before the first.
+
+        A game of your own is brought up to date first, and is None without elites.
+        """
+        return self._selector.game if self._contest is None else self._contest.game()
+
+    @property
+    def games_played(self) -> int:
+        """How many payoffs or scores your function has returned so far."""
+        return 0 if self._contest is None else self._contest.played
 
     @property
     def probabilities(self) -> NDArray[np.float64]:
         """``(len(archive),)`` each elite's chance of being the next parent.
 
-        The order is that of ``data()``. Reading it does not change the run.
+        The order is that of ``data()``. Reading it does not change the run. In a game
+        of your own it plays the games that the next draw needs, and keeps the results.
         """
         if self._inner.empty:
             return np.zeros(0)
+        if self._contest is not None:
+            return self._mix(self._contest.weights())
         preview = copy.copy(self)
         preview._selector = copy.deepcopy(self._selector)
         preview._refresh()
-        mix = preview._mix()
+        mix = self._mix(preview._selector.weights)
         return np.pad(mix, (0, len(self._inner) - len(mix)))
+
+    def evaluate(self, solutions: ArrayLike) -> NDArray[np.float64]:
+        """Scores solutions against the equilibrium, and rescores the elites to match.
+
+        With ``payoff``, the score is the mean margin over the mix of opponents: 0 is an
+        even game, and also the score while there are no elites. With ``scores``, it is
+        the mean score on the mix of tasks.
+
+        Args:
+            solutions: ``(batch_size, solution_dim)`` solutions or, if ``scores`` names
+                a field, their ``(batch_size, tasks)`` values of that field.
+
+        Returns:
+            ``(batch_size,)`` objectives, to be passed to ``tell`` or ``add``.
+
+        Raises:
+            ValueError: As for ``rescore``, or ``solutions`` has the wrong shape.
+
+        Example:
+            >>> from ribs.archives import GridArchive
+            >>> grid = GridArchive(solution_dim=1, dims=[9], ranges=[(0, 9)])
+            >>> archive = NashArchive(grid, payoff=lambda a, b: a - b.T)
+            >>> _ = archive.add([[1], [4]], [0, 0], [[1], [4]])
+            >>> archive.evaluate([[6]]), archive.data("objective")
+            (array([2.]), array([-3.,  0.]))
+        """
+        return self._own_game("evaluate").evaluate(solutions)
+
+    def rescore(self, archive: Any = None) -> None:
+        """Replaces the stored objectives with those against the current equilibrium.
+
+        It keeps every elite and its other fields, but can reorder ``data()``. Tracking
+        counts no evaluations for it.
+
+        Args:
+            archive: Another archive to rescore instead, such as a result archive.
+
+        Raises:
+            ValueError: There is no game of your own, its function returns the wrong
+                shape or a value that is not finite, or the archive has thresholds
+                (CMA-MAE) or sliding boundaries. Nothing stored is changed.
+        """
+        self._own_game("rescore").rescore(self._inner if archive is None else archive)
 
     def add(
         self,
@@ -121,7 +225,8 @@ class NashArchive(ArchiveWrapper):
 
         Raises:
             IndexError: The archive is empty.
-            ValueError: ``replace`` is False and there are fewer than ``n`` elites.
+            ValueError: ``replace`` is False and there are fewer than ``n`` elites, or
+                your game gives the wrong shape or a value that is not finite.
         """
         if self._inner.empty:
             raise IndexError("No elements in archive.")
@@ -131,12 +236,17 @@ class NashArchive(ArchiveWrapper):
                 f"replace={replace}."
             )
         draw = self._draw if replace else self._draw_distinct
+        if self._contest is not None:
+            weights = self._contest.weights()
+            self._support = np.flatnonzero(weights)
+            rows = draw(n, weights)
+            return {name: v[rows] for name, v in self._contest.roster.elites.items()}
         self._refresh(exact=not replace)
-        rows = draw(n)
+        rows = draw(n, self._selector.weights)
         elites = self._census.look_up(self._inner, rows)
         if elites is None and self._batches:  # The cells have moved since the game.
             self._refresh(exact=True)
-            rows = draw(n)
+            rows = draw(n, self._selector.weights)
         self._selector.record(rows)
         return elites or {name: v[rows] for name, v in self._inner.data().items()}
 
@@ -145,8 +255,18 @@ class NashArchive(ArchiveWrapper):
         self._inner.clear()
         self._batches = sys.maxsize
 
+    def _own_game(self, method: str) -> Contest:
+        if self._contest is None:
+            raise ValueError(
+                f"{method}() needs a game of your own. Build the NashArchive with "
+                "payoff or scores."
+            )
+        return self._contest
+
     def _expire(self) -> None:
         self._stats = None
+        if self._contest is not None:
+            self._contest.roster.end_round()
         if not self._checked:
             self._checked = True
             warn_of_bypass(self._inner)
@@ -161,23 +281,53 @@ class NashArchive(ArchiveWrapper):
             self._support = np.flatnonzero(self._selector.weights > 0)
         self._batches, self._stats = batches, self._inner.stats
 
-    def _mix(self) -> NDArray[np.float64]:
-        weights = self._selector.weights
+    def _mix(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
         return (1 - self._exploration) * weights + self._exploration / len(weights)
 
-    def _draw(self, n: int) -> NDArray[np.intp]:
+    def _draw(self, n: int, weights: NDArray[np.float64]) -> NDArray[np.intp]:
         # IsoLine takes the first half as bases and the second as mates. With the
         # uniform draws in front, the whole archive is varied towards the equilibrium.
         uniform = self._rng.binomial(n, self._exploration)
-        weights = self._selector.weights[self._support]
         return np.concatenate(
             [
-                self._rng.integers(len(self._census), size=uniform),
-                self._rng.choice(self._support, n - uniform, p=weights),
+                self._rng.integers(len(weights), size=uniform),
+                self._rng.choice(self._support, n - uniform, p=weights[self._support]),
             ]
         )
 
-    def _draw_distinct(self, n: int) -> NDArray[np.intp]:
-        mix = self._mix()
+    def _draw_distinct(self, n: int, weights: NDArray[np.float64]) -> NDArray[np.intp]:
+        mix = self._mix(weights)
         race = self._rng.exponential(size=len(mix)) / np.maximum(mix, 1e-200)
         return np.argsort(race)[:n]
+
+
+def _require_elites(archive: Any) -> None:
+    if not stores_elites(archive):
+        raise ValueError(
+            f"{type(unwrap(archive)).__name__} holds no elites. Wrap an archive that "
+            "does, such as a GridArchive."
+        )
+
+
+def _contest_for(
+    archive: Any,
+    payoff: Play | None,
+    tie: float | None,
+    scores: Scores | None,
+    rule: Rule,
+) -> Contest | None:
+    """Returns the user's game, or None for the default one."""
+    if payoff is not None and scores is not None:
+        raise ValueError("Both payoff and scores are given. Choose one game.")
+    if payoff is None and tie is not None:
+        raise ValueError("tie is given without payoff, the only game that has ties.")
+    if payoff is not None:
+        _require_elites(archive)
+        return HeadToHead(archive, payoff, tie, rule)
+    if scores is not None:
+        _require_elites(archive)
+        return FixedTasks(archive, scores, rule)
+    require_numeric_elites(
+        archive, "Wrap a Grid, CVT, SlidingBoundaries, Proximity or DNS archive."
+    )
+    return None

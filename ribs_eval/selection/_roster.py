@@ -1,0 +1,129 @@
+"""Knows an archive's elites by their solutions, whatever cell or row they are in."""
+
+import hashlib
+import pickle
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ribs_eval.selection._census import find
+
+Ids = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Team:
+    """Distinct solutions, each with a number that it keeps while it is remembered."""
+
+    ids: Ids
+    solutions: NDArray[Any]
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, rows: NDArray[Any]) -> Self:
+        return type(self)(self.ids[rows], self.solutions[rows])
+
+
+def _key(solution: NDArray[Any]) -> Hashable:
+    if solution.dtype.kind == "O":
+        try:
+            hash(values := tuple(solution))
+        except TypeError:
+            return hashlib.sha256(pickle.dumps(values)).digest()
+        return values
+    if solution.dtype.kind == "f":
+        solution = solution + 0  # -0.0 + 0 has the bytes of 0.0.
+    return hashlib.sha256(solution.tobytes()).digest()
+
+
+class Roster:
+    """One archive's side of a game.
+
+    Args:
+        archive: The archive.
+        field: The field that tells elites apart, and that is handed to the game.
+
+    Attributes:
+        elites: ``archive.data()`` at the latest ``sync``.
+        team: The distinct elites, oldest first.
+        places: For each elite, its row in ``team``.
+        weights: The mix over ``team``. It is all 0 when its last member has left.
+    """
+
+    def __init__(self, archive: Any, field: str = "solution") -> None:
+        self.archive = archive
+        self.field = field
+        self.elites: dict[str, NDArray[Any]] = {}
+        self.team = Team(np.zeros(0, np.int64), np.zeros(0))
+        self.places = np.zeros(0, np.intp)
+        self.weights = np.zeros(0)
+        self._ids: dict[Hashable, int] = {}
+        self._issued = 0
+        self._stats: Any = None
+        # Solutions that were scored without being elites, in this round and the last.
+        self._guests: tuple[set[int], set[int]] = set(), set()
+        self._round_over = False
+
+    def sync(self) -> None:
+        """Catches up with the archive."""
+        # An archive makes new stats at every change, also one made behind our back.
+        if self.archive.stats is self._stats:
+            return
+        elites = self.archive.data()
+        team, self.places = self._enrol(elites[self.field])
+        self.weights = np.append(self.weights, 0.0)[find(team.ids, self.team.ids)]
+        self.elites, self.team, self._stats = elites, team, self.archive.stats
+
+    def admit(self, solutions: ArrayLike) -> tuple[Team, NDArray[np.intp]]:
+        """Returns the distinct ones of some solutions, and each one's row among them.
+
+        They are remembered for two rounds, so that their games still count if they
+        become elites or are scored again.
+        """
+        stored = self.elites[self.field]
+        # In the archive's dtype, or they would not be recognised once stored.
+        batch = np.asarray(solutions, dtype=stored.dtype)
+        if batch.ndim != stored.ndim or batch.shape[1:] != stored.shape[1:]:
+            shape = ", ".join(["batch_size", *map(str, stored.shape[1:])])
+            raise ValueError(
+                f"Found an array of shape {batch.shape}. Give a batch of the archive's "
+                f"{self.field!r} field, with shape ({shape})."
+            )
+        if self._round_over:
+            self._guests, self._round_over = (set(), self._guests[0]), False
+        team, places = self._enrol(batch)
+        self._guests[0].update(team.ids.tolist())
+        return team, places
+
+    def end_round(self) -> None:
+        """Notes that the solutions scored so far have been offered to the archive."""
+        self._round_over = True
+
+    def forget(self) -> Ids:
+        """Forgets all but the elites and recent guests, and returns who is gone."""
+        kept = set(self.team.ids.tolist()).union(*self._guests)
+        gone = [key for key, number in self._ids.items() if number not in kept]
+        return np.array([self._ids.pop(key) for key in gone], dtype=np.int64)
+
+    def mix(self) -> tuple[Team, NDArray[np.float64]]:
+        """Returns the elites that have weight, and their weights."""
+        support = self.weights > 0
+        return self.team[support], self.weights[support]
+
+    def index_of(self, ids: Ids) -> NDArray[np.integer]:
+        """Returns the archive's ``index`` of each solution, or -1 if it is no elite."""
+        rows = find(ids, self.team.ids[self.places])
+        return np.append(self.elites["index"], -1)[rows]
+
+    def _enrol(self, solutions: NDArray[Any]) -> tuple[Team, NDArray[np.intp]]:
+        ids = np.empty(len(solutions), dtype=np.int64)
+        for row in range(len(solutions)):
+            key = _key(solutions[row : row + 1].ravel())
+            ids[row] = self._ids.setdefault(key, self._issued)
+            self._issued += int(ids[row] == self._issued)
+        ids, first, places = np.unique(ids, return_index=True, return_inverse=True)
+        return Team(ids, solutions[first]), places

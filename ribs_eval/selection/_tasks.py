@@ -1,0 +1,175 @@
+"""The games of elites against tasks: a fixed set, or the elites of another archive."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ribs_eval.nash._game import check_size
+from ribs_eval.selection._contest import Contest
+from ribs_eval.selection._game import Game, Rule, settle
+from ribs_eval.selection._geometry import Floats
+from ribs_eval.selection._results import Play, Results, call, checked
+from ribs_eval.selection._roster import Ids, Roster, Team
+
+Scores: TypeAlias = Callable[[NDArray[Any]], ArrayLike] | str
+
+
+def regret_game(players: Ids, scores: Floats, rule: Rule) -> Game | None:
+    """Solves the game in which an agent pays what it lacks to a task's best score.
+
+    On raw scores, a task that every agent fails would take all the weight.
+    """
+    payoff = scores - scores.max(axis=0)
+    # Where one agent is best at everything, any mix of tasks is optimal. Those that
+    # tell no agents apart still get none.
+    telling = payoff.any(axis=0)
+    if rule != "nash" or not telling.any():
+        telling[:] = True
+    game = settle(players, payoff[:, telling], rule)
+    if game is None:
+        return None
+    task_weights = np.zeros(len(telling))
+    task_weights[telling] = game.opponent_weights
+    return Game(players, payoff, game.weights, task_weights)
+
+
+def _check_limit(agents: int, tasks: int) -> None:
+    try:
+        check_size(agents, tasks)
+    except ValueError as error:
+        limit = str(error).partition(". ")[0]
+        raise ValueError(f"{limit}. Use fewer cells or fewer tasks.") from None
+
+
+class FixedTasks(Contest):
+    """Elites against a set of tasks, with scores from a function or a field."""
+
+    def __init__(self, archive: Any, scores: Scores, rule: Rule) -> None:
+        if isinstance(scores, str):
+            _check_field(archive, scores)
+        elif not callable(scores):
+            raise TypeError(
+                f"scores is a {type(scores).__name__}. Give a function of a batch of "
+                "solutions, or the name of one of the archive's fields."
+            )
+        field = scores if isinstance(scores, str) else "solution"
+        super().__init__(Roster(archive, field), rule)
+        self._source = scores
+        self._scores: dict[int, Floats] = {}
+        self._tasks: int | None = None
+        self._played = 0
+
+    @property
+    def played(self) -> int:
+        """The number of scores that the user's function has returned."""
+        return self._played
+
+    def _forget(self) -> None:
+        for number in self.roster.forget().tolist():
+            self._scores.pop(number, None)
+
+    def _settle(self) -> None:
+        team = self.roster.team
+        _check_limit(len(team), self._tasks or 1)
+        table = self._table(team)
+        _check_limit(*table.shape)
+        if game := regret_game(team.ids, table, self._rule):
+            self._game, self.roster.weights = game, game.weights.copy()
+
+    def _score(self, team: Team) -> Floats:
+        table = self._table(team)
+        if self._game is None:
+            return table.mean(axis=1)
+        return table @ self._game.opponent_weights
+
+    def _table(self, team: Team) -> Floats:
+        if isinstance(self._source, str):
+            return checked(
+                team.solutions, f"The field {self._source!r}", len(team), None
+            )
+        new = team[np.array([i not in self._scores for i in team.ids.tolist()])]
+        if len(new):
+            answer = call(self._source, "scores", new.solutions)
+            rows = checked(answer, "The scores function", len(new), self._tasks)
+            # Copies, since a view would keep its whole batch in memory.
+            self._scores.update(zip(new.ids.tolist(), map(np.copy, rows), strict=True))
+            self._tasks = rows.shape[1]
+            self._played += rows.size
+        return np.array([self._scores[i] for i in team.ids.tolist()])
+
+
+def _check_field(archive: Any, name: str) -> None:
+    if name not in archive.field_list:
+        raise ValueError(
+            f"The archive has no field {name!r}, only {list(archive.field_list)}. "
+            f"Build it with extra_fields={{{name!r}: ((tasks,), float)}}."
+        )
+    stored = archive.data()[name]
+    if stored.ndim != 2 or stored.dtype.kind not in "biuf":
+        raise ValueError(
+            f"The field {name!r} has shape {stored.shape[1:]} and dtype "
+            f"{stored.dtype}. Give it a number for each task: ((tasks,), float)."
+        )
+
+
+class Agents(Contest):
+    """The elites of one archive against those of another, which are tasks."""
+
+    def __init__(self, agents: Any, tasks: Any, play: Play, rule: Rule) -> None:
+        super().__init__(Roster(agents), rule)
+        self.tasks = Roster(tasks)
+        self.results = Results(play)
+        self.task_game: Game | None = None
+        self._rosters.append(self.tasks)
+
+    @property
+    def played(self) -> int:
+        """The number of games played, for either archive."""
+        return self.results.played
+
+    def _forget(self) -> None:
+        self.results.forget(self.roster.forget(), self.tasks.forget())
+
+    def _settle(self) -> None:
+        agents, tasks = self.roster.team, self.tasks.team
+        _check_limit(len(agents), len(tasks))
+        game = regret_game(agents.ids, self.results.table(agents, tasks), self._rule)
+        if game is not None:
+            mixes = game.weights, game.opponent_weights
+            self._game = game
+            self.task_game = Game(tasks.ids, -game.payoff.T, *reversed(mixes))
+            self.roster.weights, self.tasks.weights = map(np.copy, mixes)
+
+    def _score(self, team: Team) -> Floats:
+        tasks, weights = self.tasks.mix()
+        return self.results.table(team, tasks) @ weights
+
+
+class Tasks(Contest):
+    """The other side of a game of ``Agents``, which solves it for both."""
+
+    def __init__(self, agents: Agents) -> None:
+        super().__init__(agents.tasks, agents._rule)
+        self._agents = agents
+        self._rosters.append(agents.roster)
+
+    @property
+    def played(self) -> int:
+        """The number of games played, for either archive."""
+        return self._agents.played
+
+    def _forget(self) -> None:
+        self._agents._forget()
+
+    def _settle(self) -> None:
+        self._agents.refresh()
+        self._game = self._agents.task_game
+
+    def _score(self, team: Team) -> Floats:
+        agents = self._agents.roster
+        if not len(agents.team):
+            return np.zeros(len(team))
+        scores = self._agents.results.table(agents.team, team)
+        return agents.weights @ (scores.max(axis=0) - scores)

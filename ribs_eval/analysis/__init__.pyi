@@ -3,6 +3,7 @@ from ._comparison import Comparison
 from ._export import format_table
 from ._log_auc import auc_table
 from ._logs import read_logs
+from ._parent_plot import plot_parents
 from ._rating_plots import plot_payoffs, plot_ratings, plot_weights
 from ._report import write_report
 from ._study_reader import read_study
@@ -13,6 +14,7 @@ __all__ = [
     "auc_table",
     "compare",
     "format_table",
+    "plot_parents",
     "plot_payoffs",
     "plot_ratings",
     "plot_weights",

@@ -10,6 +10,7 @@ from ribs_eval.selection._geometry import Floats
 
 _PROBES = 8
 _NEIGHBOURS = 20
+_FEW = 4 * _NEIGHBOURS
 
 
 def has_cells(archive: Any) -> bool:
@@ -28,7 +29,12 @@ def neighbour_steps(measures: Floats, unit: Floats, rng: np.random.Generator) ->
     nearest = np.flatnonzero(length <= np.partition(length, count)[count])
     if count:
         nearest = nearest[length[nearest] > 0]
-    return np.concatenate([steps[nearest], -steps[nearest]]) if len(nearest) else steps
+    if not len(nearest):
+        return steps
+    steps = np.concatenate([steps[nearest], -steps[nearest]])
+    if len(measures) <= _FEW:  # Even the nearest elites can then be far away.
+        steps = np.concatenate([steps, steps / 3, steps / 10])
+    return steps
 
 
 def promise(

@@ -4,6 +4,7 @@ from functools import partial
 
 import _rivals
 from ribs.emitters import EvolutionStrategyEmitter, GaussianEmitter
+from ribs.schedulers import BanditScheduler
 
 from ribs_eval import NashArchive, NashScheduler, study
 
@@ -11,29 +12,36 @@ PYRIBS = ["map_elites", "line_map_elites", "cma_me_imp", "me_map_elites", "cma_m
 RIVALS = [_rivals.monte_carlo, _rivals.least_picked, _rivals.curiosity]
 
 
-def useless_emitters(domain, archive, seed):
-    """Returns 60 emitters that barely move, 60 that overshoot and 60 frozen CMA-ES."""
+def flood(domain, archive, seed, *, harmful):
+    """Returns 180 Gaussian and CMA-ES emitters that barely move.
+
+    If ``harmful``, 60 of them overshoot instead, and fill cells with terrible elites.
+    """
     seeds = iter(study.spawn_seeds(seed, 180, "flood"))
     common = {"archive": archive, "x0": domain.x0, "batch_size": 36}
+    tiny = 1e-6 * domain.sigma
     kinds = [
-        partial(GaussianEmitter, sigma=1e-6 * domain.sigma, **common),
-        partial(GaussianEmitter, sigma=50 * domain.sigma, **common),
+        partial(GaussianEmitter, sigma=tiny, **common),
         partial(
-            EvolutionStrategyEmitter, sigma0=1e-6 * domain.sigma, ranker="obj", **common
+            GaussianEmitter, sigma=50 * domain.sigma if harmful else tiny, **common
         ),
+        partial(EvolutionStrategyEmitter, sigma0=tiny, ranker="obj", **common),
     ]
     return [kind(seed=next(seeds)) for kind in kinds for _ in range(60)]
 
 
-def emitters(domain, seed, *, flooded=False, **options):
-    """Returns ``study.nash_emitters`` with other options, or with a flooded pool."""
+def emitters(domain, seed, *, extra=None, bandit=False, **options):
+    """Returns ``study.nash_emitters`` with other options, or with extra emitters."""
     archive = domain.archive(seed)
-    pool = useless_emitters(domain, archive, seed) if flooded else []
+    pool = extra(domain, archive, seed) if extra else []
     pool += study.emitter_pool(domain, archive, seed)
+    if bandit:
+        return BanditScheduler(archive, pool, num_active=15)
     (own_seed,) = study.spawn_seeds(seed, 1, "scheduler")
     return NashScheduler(archive, pool, num_active=15, seed=own_seed, **options)
 
 
+USELESS, HARMFUL = partial(flood, harmful=False), partial(flood, harmful=True)
 VARIANTS = {
     **study.ALGORITHMS,
     **{
@@ -50,5 +58,7 @@ VARIANTS = {
     ),
     "uniform_emitters": partial(emitters, rule="uniform"),
     "greedy_emitters": partial(emitters, rule="greedy"),
-    "flooded_emitters": partial(emitters, flooded=True),
+    "nash_emitters+useless": partial(emitters, extra=USELESS),
+    "nash_emitters+harmful": partial(emitters, extra=HARMFUL),
+    "me_map_elites+useless": partial(emitters, extra=USELESS, bandit=True),
 }

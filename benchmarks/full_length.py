@@ -1,0 +1,74 @@
+"""pyribs' published sphere table, with AUC and our algorithms added. Resumable."""
+
+from _common import RUNS, publish
+from _tables import markdown, ratio_cell
+
+from ribs_eval import analysis, study
+
+FOLDER = RUNS / "full"
+SEEDS = range(100, 105)
+EVALUATIONS = 5_400_000
+# From pyribs' sphere example: mean and standard deviation of the QD score over 20
+# trials, and mean coverage.
+PUBLISHED = {
+    "map_elites": (416_112, 2_681, 50.72),
+    "line_map_elites": (491_014, 1_119, 60.44),
+    "cma_me_imp": (456_678, 2_882, 55.84),
+    "me_map_elites": (533_478, 15_042, 65.28),
+    "cma_mae": (633_369, 1_504, 81.02),
+}
+PAIRS = [
+    ("nash_emitters", "me_map_elites", 1.15),
+    ("nash_parents", "map_elites", None),
+    ("nash_cma_mae", "cma_mae", 1.0),
+]
+
+
+def row(name, runs):
+    score = runs["qd_score"]
+    cells = {
+        "Algorithm": f"`{name}`",
+        "AUC / 10¹²": f"{runs['auc'].mean() / 1e12:.3f} ± {runs['auc'].std() / 1e12:.3f}",
+        "QD score": f"{score.mean():,.0f} ± {score.std():,.0f}",
+        "Coverage": f"{runs['coverage'].mean():.2%}",
+    }
+    published = ["", "", ""]
+    if name in PUBLISHED:
+        mean, deviation, coverage = PUBLISHED[name]
+        distance = (score.mean() - mean) / deviation
+        published = [f"{mean:,} ± {deviation:,}", f"{coverage}%", f"{distance:+.1f}"]
+    heads = ["Published QD score", "Published coverage", "Distance"]
+    return cells | dict(zip(heads, published, strict=True))
+
+
+if __name__ == "__main__":
+    names = list(study.ALGORITHMS)
+    study.run_study(FOLDER, ["sphere"], names, seeds=SEEDS, evaluations=EVALUATIONS)
+    runs = analysis.read_study(FOLDER)
+    ratios = [
+        {
+            "Ours": f"`{ours}`",
+            "over": f"`{baseline}`",
+            "AUC": ratio_cell(runs, ours, baseline, target),
+            "Final QD score": ratio_cell(runs, ours, baseline, metric="qd_score"),
+        }
+        for ours, baseline, target in PAIRS
+    ]
+    publish(
+        __file__,
+        f"""
+# The sphere at full length
+
+Each run has {EVALUATIONS:,} evaluations (10,000 iterations). The seeds are
+{SEEDS[0]} to {SEEDS[-1]}, and ± is the standard deviation over seeds. The published
+figures are those of pyribs' sphere example, over 20 trials. Distance is our mean QD
+score less the published one, in published standard deviations; it should be within 3.
+
+{markdown([row(name, runs[runs["algorithm"] == name]) for name in names])}
+
+Ratios of means have a 95% paired bootstrap interval and, after "≥", their target.
+**Bold** marks a mean that misses its target.
+
+{markdown(ratios)}
+""",
+    )

@@ -1,0 +1,134 @@
+"""The selectors against pyribs and other rivals, in short runs. Resumable."""
+
+from _common import RESULTS, RUNS, publish
+from _tables import markdown, ratio_cell
+from _valley import VALLEY
+from _variants import PYRIBS, RIVALS, VARIANTS
+from matplotlib.figure import Figure
+
+from ribs_eval import analysis, study
+
+FOLDER = RUNS / "short"
+SEEDS = range(100, 110)
+EVALUATIONS = 540_000
+TUNED_ON = ["sphere", "rastrigin", "arm", "plateau"]
+DOMAINS = {name: study.DOMAINS[name] for name in TUNED_ON} | {"valley": VALLEY}
+
+# Each row is an algorithm, its baseline, and the target on each domain of TUNED_ON.
+PARITY, NO_HARM, NO_TARGET = [1.0] * 4, [0.98] * 4, [None] * 4
+TABLES = {
+    "Headline": [
+        ("nash_emitters", "me_map_elites", [1.10, 1.10, 1.01, 1.00]),
+        ("nash_parents", "map_elites", [1.40, 1.40, 1.04, 1.00]),
+        ("nash_cma_mae", "cma_mae", PARITY),
+    ],
+    "Nash parents against other parent selectors": [
+        (ours, f"{name}+{rival.__name__}", PARITY)
+        for ours, name in [
+            ("nash_parents", "map_elites"),
+            ("line_map_elites+nash", "line_map_elites"),
+        ]
+        for rival in RIVALS
+    ],
+    "Nash parents under the other pyribs algorithms": [
+        (f"{name}+nash", name, NO_HARM) for name in PYRIBS[1:]
+    ],
+    "A flooded pool": [
+        ("nash_emitters+useless", "nash_emitters", [0.95] * 4),
+        ("nash_emitters+harmful", "nash_emitters", [0.95] * 4),
+        ("me_map_elites+useless", "me_map_elites", NO_TARGET),
+    ],
+    "What the equilibrium adds": [
+        ("nash_emitters", "uniform_emitters", NO_TARGET),
+        ("nash_emitters", "greedy_emitters", NO_TARGET),
+        ("nash_parents", "equal_parents", NO_TARGET),
+    ],
+}
+
+
+def ratio_table(runs, rows):
+    table = []
+    for ours, baseline, targets in rows:
+        row = {"AUC of": f"`{ours}`", "over": f"`{baseline}`"}
+        for domain, target in zip(DOMAINS, [*targets, None], strict=True):
+            row[domain] = ratio_cell(
+                runs[runs["domain"] == domain], ours, baseline, target
+            )
+        table.append(row)
+    return markdown(table)
+
+
+def means_table(runs):
+    per_cell = runs["auc"] / EVALUATIONS / runs["cells"]
+    per_cell[runs["domain"] == "valley"] *= 1e5
+    means = per_cell.groupby([runs["algorithm"], runs["domain"]]).mean().unstack()
+    means = means[list(DOMAINS)].sort_values("sphere", ascending=False)
+    return markdown(
+        [
+            {"Algorithm": f"`{name}`", **row.map("{:.1f}".format)}
+            for name, row in means.iterrows()
+        ]
+    )
+
+
+def draw(curves):
+    figure = Figure(figsize=(10, 3.1), layout="constrained")
+    axes = figure.subplots(1, len(TUNED_ON))
+    for ax, domain in zip(axes, TUNED_ON, strict=True):
+        on_domain = curves[curves["domain"] == domain]
+        for colour, (ours, baseline, _) in enumerate(TABLES["Headline"]):
+            for name, style in [(ours, "-"), (baseline, "--")]:
+                points = on_domain[on_domain["algorithm"] == name]
+                mean = points.groupby("evaluations")["qd_score"].mean()
+                ax.plot(mean.index / 1e3, mean / 1e3, f"C{colour}{style}", label=name)
+        ax.set(title=domain, xlabel="Evaluations (thousands)", xlim=0, ylim=0)
+        ax.spines[["top", "right"]].set_visible(False)
+    axes[0].set_ylabel("QD score (thousands)")
+    figure.legend(
+        handles=axes[0].lines, loc="outside lower center", ncols=6, frameon=False
+    )
+    figure.savefig(RESULTS / "selection.png", dpi=110)
+
+
+if __name__ == "__main__":
+    study.run_study(FOLDER, DOMAINS, VARIANTS, seeds=SEEDS, evaluations=EVALUATIONS)
+    runs = analysis.read_study(FOLDER)
+    draw(analysis.read_study(FOLDER, curves=True))
+    tables = "\n\n".join(
+        f"## {title}\n\n{ratio_table(runs, rows)}" for title, rows in TABLES.items()
+    )
+    publish(
+        __file__,
+        f"""
+# The selectors in short runs
+
+Each run has {EVALUATIONS:,} evaluations (1,000 iterations) and default options. The
+seeds are {SEEDS[0]} to {SEEDS[-1]}; the defaults were chosen on seeds from 1,000 up. A
+cell is the ratio of the mean AUCs, with its 95% paired bootstrap interval and, after
+"≥", its target. **Bold** marks a mean that misses its target. Nothing was tuned on
+[valley](../_valley.py), which has no targets.
+
+![Mean QD score against evaluations](selection.png)
+
+{tables}
+
+## Names
+
+| Name | Set-up |
+| --- | --- |
+| no `+` | a [bundled algorithm](../../docs/studies.md#bundled-domains-and-algorithms), but for the last three rows |
+| `+nash` | on a `NashArchive` |
+| `+monte_carlo`, `+least_picked`, `+curiosity` | with [that rule](../_rivals.py) for parents; the first two take the top 540, and Iso+LineDD mates are uniform |
+| `+useless` | 120 Gaussian and 60 CMA-ES emitters with a millionth of the domain's σ, put in front of the pool of 60 |
+| `+harmful` | the same, but 60 of the Gaussian ones have 50 times the domain's σ |
+| `uniform_emitters`, `greedy_emitters` | `nash_emitters` with that `rule`: the same gains, trials, pauses and exploration, and no equilibrium |
+| `equal_parents` | `nash_parents` with `rule="uniform"`: the same players, with equal weights |
+
+## Mean QD score per cell
+
+This is AUC / evaluations / cells. Figures for valley are multiplied by 100,000, so that
+the greatest possible is 100 everywhere.
+
+{means_table(runs)}
+""",  # noqa: E501
+    )

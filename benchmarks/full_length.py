@@ -7,6 +7,7 @@ from ribs_eval import analysis, study
 
 FOLDER = RUNS / "full"
 SEEDS = range(100, 105)
+HEADLINE = ["me_map_elites", "nash_emitters", "cma_mae", "nash_cma_mae"]
 EVALUATIONS = 5_400_000
 # From pyribs' sphere example: mean and standard deviation of the QD score over 20
 # trials, and mean coverage.
@@ -25,10 +26,11 @@ PAIRS = [
 
 
 def row(name, runs):
-    score = runs["qd_score"]
+    score, auc = runs["qd_score"], runs["auc"] / 1e12
     cells = {
         "Algorithm": f"`{name}`",
-        "AUC / 10¹²": f"{runs['auc'].mean() / 1e12:.3f} ± {runs['auc'].std() / 1e12:.3f}",
+        "Seeds": str(len(runs)),
+        "AUC / 10¹²": f"{auc.mean():.3f} ± {auc.std():.3f}",
         "QD score": f"{score.mean():,.0f} ± {score.std():,.0f}",
         "Coverage": f"{runs['coverage'].mean():.2%}",
     }
@@ -43,7 +45,8 @@ def row(name, runs):
 
 if __name__ == "__main__":
     names = list(study.ALGORITHMS)
-    study.run_study(FOLDER, ["sphere"], names, seeds=SEEDS, evaluations=EVALUATIONS)
+    for some, seeds in [(names, SEEDS[:3]), (HEADLINE, SEEDS)]:
+        study.run_study(FOLDER, ["sphere"], some, seeds=seeds, evaluations=EVALUATIONS)
     runs = analysis.read_study(FOLDER)
     ratios = [
         {
@@ -59,8 +62,8 @@ if __name__ == "__main__":
         f"""
 # The sphere at full length
 
-Each run has {EVALUATIONS:,} evaluations (10,000 iterations). The seeds are
-{SEEDS[0]} to {SEEDS[-1]}, and ± is the standard deviation over seeds. The published
+Each run has {EVALUATIONS:,} evaluations (10,000 iterations). Seeds count from
+{SEEDS[0]}, and ± is the standard deviation over seeds. The published
 figures are those of pyribs' sphere example, over 20 trials. Distance is our mean QD
 score less the published one, in published standard deviations; it should be within 3.
 

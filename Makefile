@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: demo test lint
+.PHONY: demo test lint tutorials
 
 demo: .venv-demo/installed
 	.venv-demo/bin/ribs-eval bench
@@ -13,6 +13,12 @@ lint: .venv-test/installed
 	.venv-test/bin/ruff format --check .
 	.venv-test/bin/mypy
 	.venv-test/bin/lint-imports
+
+# A notebook runs in the folder that holds it, so copies are run.
+tutorials: .venv-test/installed
+	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
+	cp tutorials/*.ipynb "$$scratch" && \
+	.venv-test/bin/jupyter execute --timeout 600 "$$scratch"/*.ipynb
 
 .venv-demo/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-demo

@@ -56,7 +56,7 @@ class NashArchive(ArchiveWrapper):
         >>> archive = NashArchive(grid, exploration=0, seed=0)
         >>> places = [[x + 0.5] for x in [*range(10), 800]]  # A crowd and a loner.
         >>> _ = archive.add(places, np.ones(11), places)
-        >>> bool(archive.probabilities[-1] > 0.4)
+        >>> bool(archive.probabilities[-1] > 1 / 3)
         True
         >>> archive.sample_elites(3)["solution"].shape
         (3, 1)
@@ -147,7 +147,9 @@ class NashArchive(ArchiveWrapper):
         mix = self._mix(preview._selector.weights)
         return np.pad(mix, (0, len(self._inner) - len(mix)))
 
-    def evaluate(self, solutions: ArrayLike) -> NDArray[np.float64]:
+    def evaluate(
+        self, solutions: ArrayLike, *, join: bool = False
+    ) -> NDArray[np.float64]:
         """Scores solutions against the equilibrium, and rescores the elites to match.
 
         With ``payoff``, the score is the mean margin over the mix of opponents: 0 is an
@@ -157,6 +159,9 @@ class NashArchive(ArchiveWrapper):
         Args:
             solutions: ``(batch_size, solution_dim)`` solutions or, if ``scores`` names
                 a field, their ``(batch_size, tasks)`` values of that field.
+            join: Whether the solutions join the elites in the game before it is solved.
+                One then replaces an elite only if the equilibrium can do without that
+                elite. Give the whole batch in one call.
 
         Returns:
             ``(batch_size,)`` objectives, to be passed to ``tell`` or ``add``.
@@ -172,7 +177,7 @@ class NashArchive(ArchiveWrapper):
             >>> archive.evaluate([[6]]), archive.data("objective")
             (array([2.]), array([-3.,  0.]))
         """
-        return self._own_game("evaluate").evaluate(solutions)
+        return self._own_game("evaluate").evaluate(solutions, join)
 
     def rescore(self, archive: Any = None) -> None:
         """Replaces the stored objectives with those against the current equilibrium.

@@ -1,11 +1,12 @@
 """What the games that a user supplies have in common."""
 
 from abc import ABC, abstractmethod
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ribs_eval._wrapper import unwrap
 from ribs_eval.selection._game import Game, Rule
@@ -25,7 +26,7 @@ class Contest(ABC):
         self.roster = roster
         self._rule = rule
         self._rosters = [roster]  # All whose changes move the equilibrium.
-        self._solved: list[bytes] = []
+        self._solved: list[int] = []
         self._game: Game | None = None  # Its players are the numbers of solutions.
 
     @property
@@ -58,11 +59,13 @@ class Contest(ABC):
         places = self.roster.places
         return self.roster.weights[places] / np.bincount(places)[places]
 
-    def evaluate(self, solutions: ArrayLike) -> Floats:
+    def evaluate(self, solutions: ArrayLike, join: bool) -> Floats:
         """Returns the objectives of solutions, and makes the stored ones match."""
         require_rescorable(unwrap(self.roster.archive))
-        objective = self._objectives(solutions)
-        self.rescore(self.roster.archive)
+        team, places = self._admit(solutions)
+        with self.roster.joined_by(team) if join else nullcontext():
+            objective = self._objectives(team)[places]
+            self.rescore(self.roster.archive)
         return objective
 
     def rescore(self, archive: Any) -> None:
@@ -71,23 +74,23 @@ class Contest(ABC):
         archive = unwrap(archive)
         require_rescorable(archive)
         if archive is unwrap(self.roster.archive):
-            self.refresh()
-            elites, team = self.roster.elites, self.roster.team
-            if len(team):
-                replace_objectives(
-                    archive, elites, self._score(team)[self.roster.places]
-                )
-        elif not archive.empty:
+            self.roster.sync()
+            elites, team, places = (
+                self.roster.elites,
+                self.roster.team,
+                self.roster.places,
+            )
+        else:
             elites = archive.data()
-            objective = self._objectives(elites[self.roster.field])
-            replace_objectives(archive, elites, objective)
+            team, places = self._admit(elites[self.roster.field])
+        replace_objectives(archive, elites, self._objectives(team)[places])
 
     def refresh(self) -> None:
         """Solves the game again if other solutions are in it."""
         for roster in self._rosters:
             roster.sync()
-        lineup = [roster.team.ids.tobytes() for roster in self._rosters]
-        if lineup == self._solved:
+        versions = [roster.version for roster in self._rosters]
+        if versions == self._solved:
             return
         self._forget()
         if all(len(roster.team) for roster in self._rosters):
@@ -98,11 +101,14 @@ class Contest(ABC):
             # Without a new solution, those left of the last mix share its weight.
             weights = roster.weights if roster.weights.any() else roster.weights + 1
             roster.weights = weights / weights.sum()
-        self._solved = lineup
+        self._solved = versions
 
-    def _objectives(self, solutions: ArrayLike) -> Floats:
+    def _admit(self, solutions: ArrayLike) -> tuple[Team, NDArray[np.intp]]:
         self.roster.sync()
-        team, places = self.roster.admit(solutions)
-        self.refresh()
+        admitted = self.roster.admit(solutions)
         self._forget()
-        return self._score(team)[places] if len(team) else np.zeros(0)
+        return admitted
+
+    def _objectives(self, team: Team) -> Floats:
+        self.refresh()
+        return self._score(team) if len(team) else np.zeros(0)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ribs_eval.nash._game import TIE
 from ribs_eval.selection._contest import Contest
 from ribs_eval.selection._game import Rule, settle
 from ribs_eval.selection._geometry import Floats
@@ -19,7 +20,7 @@ ROUND_ROBIN = 64
 MAX_CONTENDERS = 500
 _CHALLENGERS = 16
 # A margin this close to 0, as a share of the largest, may be a tie that was rounded.
-_TIE = 1e-6
+_NEAR_TIE = 1e-6
 
 
 class HeadToHead(Contest):
@@ -54,7 +55,12 @@ class HeadToHead(Contest):
 
     def _score(self, team: Team) -> Floats:
         opponents, weights = self.roster.mix()
-        return self._margins(team, opponents) @ weights
+        margins = self._margins(team, opponents)
+        lead = margins @ weights
+        # All of the mix ties with it. Rounding must not decide who keeps a cell.
+        return np.where(
+            np.abs(lead) > TIE * np.abs(margins).max(initial=0.0), lead, 0.0
+        )
 
     def _settle(self) -> None:
         team = self.roster.team
@@ -93,7 +99,7 @@ class HeadToHead(Contest):
         if len(weights) <= ROUND_ROBIN or self._rule != "nash":
             return np.ones(len(weights), dtype=bool)
         # Half of the places stay open, or a full game could never take a newcomer.
-        count = min(np.count_nonzero(weights), MAX_CONTENDERS // 2) or ROUND_ROBIN
+        count = min(int(np.count_nonzero(weights)), MAX_CONTENDERS // 2) or ROUND_ROBIN
         inside = np.zeros(len(weights), dtype=bool)
         inside[np.argsort(weights, kind="stable")[-count:]] = True
         return inside
@@ -104,7 +110,8 @@ class HeadToHead(Contest):
         margins = self._margins(team[others], team[np.flatnonzero(inside)[mix > 0]])
         lead = margins @ mix[mix > 0]
         order = np.argsort(-lead, kind="stable")
-        return others[order[lead[order] >= -_TIE * np.abs(margins).max(initial=0.0)]]
+        least = -_NEAR_TIE * np.abs(margins).max(initial=0.0)
+        return others[order[lead[order] >= least]]
 
     def _margins(self, team: Team, opponents: Team) -> Floats:
         """Returns by how much each solution beats each opponent; 0 is an even game."""

@@ -2,7 +2,8 @@
 
 import hashlib
 import pickle
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -52,6 +53,7 @@ class Roster:
         team: The distinct elites, oldest first.
         places: For each elite, its row in ``team``.
         weights: The mix over ``team``. It is all 0 when its last member has left.
+        version: Rises whenever ``team`` changes.
     """
 
     def __init__(self, archive: Any, field: str = "solution") -> None:
@@ -61,6 +63,7 @@ class Roster:
         self.team = Team(np.zeros(0, np.int64), np.zeros(0))
         self.places = np.zeros(0, np.intp)
         self.weights = np.zeros(0)
+        self.version = 0
         self._ids: dict[Hashable, int] = {}
         self._issued = 0
         self._stats: Any = None
@@ -75,8 +78,21 @@ class Roster:
             return
         elites = self.archive.data()
         team, self.places = self._enrol(elites[self.field])
-        self.weights = np.append(self.weights, 0.0)[find(team.ids, self.team.ids)]
-        self.elites, self.team, self._stats = elites, team, self.archive.stats
+        self._replace_team(team)
+        self.elites, self._stats = elites, self.archive.stats
+
+    @contextmanager
+    def joined_by(self, guests: Team) -> Iterator[None]:
+        """Puts solutions that are no elites in the team for a while."""
+        elites = self.team.ids[self.places]
+        ids, first = np.unique(np.append(self.team.ids, guests.ids), return_index=True)
+        solutions = np.concatenate([self.team.solutions, guests.solutions])
+        try:
+            self._replace_team(Team(ids, solutions[first]))
+            self.places = np.searchsorted(ids, elites)
+            yield
+        finally:
+            self._stats = None
 
     def admit(self, solutions: ArrayLike) -> tuple[Team, NDArray[np.intp]]:
         """Returns the distinct ones of some solutions, and each one's row among them.
@@ -114,10 +130,15 @@ class Roster:
         support = self.weights > 0
         return self.team[support], self.weights[support]
 
-    def index_of(self, ids: Ids) -> NDArray[np.integer]:
+    def index_of(self, ids: NDArray[np.integer]) -> NDArray[np.integer]:
         """Returns the archive's ``index`` of each solution, or -1 if it is no elite."""
         rows = find(ids, self.team.ids[self.places])
         return np.append(self.elites["index"], -1)[rows]
+
+    def _replace_team(self, team: Team) -> None:
+        self.weights = np.append(self.weights, 0.0)[find(team.ids, self.team.ids)]
+        self.version += not np.array_equal(team.ids, self.team.ids)
+        self.team = team
 
     def _enrol(self, solutions: NDArray[Any]) -> tuple[Team, NDArray[np.intp]]:
         ids = np.empty(len(solutions), dtype=np.int64)

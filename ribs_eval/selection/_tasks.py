@@ -153,19 +153,22 @@ class Tasks(Contest):
     def __init__(self, agents: Agents) -> None:
         super().__init__(agents.tasks, agents._rule)
         self._agents = agents
-        self._rosters.append(agents.roster)
 
     @property
     def played(self) -> int:
         """The number of games played, for either archive."""
         return self._agents.played
 
+    def refresh(self) -> None:
+        """Leaves it to the agents' side to tell whether anything has changed."""
+        self._settle()
+
     def _forget(self) -> None:
         self._agents._forget()
 
     def _settle(self) -> None:
         self._agents.refresh()
-        self._game = self._agents.task_game
+        self._game = self._agents._game and self._agents.task_game
 
     def _score(self, team: Team) -> Floats:
         agents = self._agents.roster

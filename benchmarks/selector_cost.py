@@ -31,12 +31,12 @@ class Clock:
     def timed(self, method):
         def call(*args, **options):
             self.depth += 1
-            start = time.perf_counter()
+            start = time.process_time()
             try:
                 return method(*args, **options)
             finally:
                 self.depth -= 1
-                self.seconds += (time.perf_counter() - start) * (not self.depth)
+                self.seconds += (time.process_time() - start) * (not self.depth)
 
         return call
 
@@ -74,7 +74,7 @@ def costs(domain, seed, iterations, fill):
             fill(scheduler.archive)
     for block in range(1 + iterations // 50):
         for i, (scheduler, own) in enumerate(runs):
-            clock = own or time.perf_counter
+            clock = own or time.process_time
             start = clock()
             for _ in range(50 if block else 2):  # The first block compiles and imports.
                 scheduler.tell(*domain.evaluate(scheduler.ask()))
@@ -126,7 +126,8 @@ The first column is a whole iteration of `map_elites` on the standard sphere: 54
 solutions asked, evaluated and told. `NashArchive` is timed in `nash_parents`: all of
 `sample_elites`, and what it adds to `add`. `NashScheduler` is timed in `nash_emitters`:
 `ask` and `tell`, less the time of the emitters and the archive under a stock
-`Scheduler`. The three take turns in blocks of 50 iterations, on one thread.
+`Scheduler`. The three take turns in blocks of 50 iterations. Times are CPU time
+on one thread.
 
 The standard run has {ITERATIONS:,} iterations, and its figures are the median of 3
 seeds. The other two start from full grids, and have 200 iterations.

@@ -10,6 +10,7 @@ from ribs_eval.selection._census import Census, Turnover
 from ribs_eval.selection._game import Game, Rule, settle
 from ribs_eval.selection._geometry import Floats, extent, farthest_points
 from ribs_eval.selection._promise import has_cells, neighbour_steps, promise
+from ribs_eval.selection._shared_support import shared_support_nash
 
 _PLAYERS = 32
 _SHORTLIST = 160
@@ -89,7 +90,13 @@ class CrowdingGame:
         points = census.measures[rows] / unit
         chosen = farthest_points(points, _PLAYERS, worth)
         payoff = crowding_payoff(points[chosen], worth[chosen])
-        game = settle(census.index[rows[chosen]], payoff, self._rule)
+        players = census.index[rows[chosen]]
+        mixes = shared_support_nash(payoff) if self._rule == "nash" else None
+        game = (
+            Game(players, payoff, *mixes)
+            if mixes
+            else settle(players, payoff, self._rule)
+        )
         if game is None:
             return
         self.game = game

@@ -74,4 +74,9 @@ def break_solver(monkeypatch):
     def fail(matrix):
         raise RuntimeError("the solver broke")
 
-    return lambda: monkeypatch.setattr("ribs_eval.nash._copies.maxent_nash", fail)
+    def break_both():
+        monkeypatch.setattr("ribs_eval.nash._copies.maxent_nash", fail)
+        closed_form = "ribs_eval.selection._crowding.shared_support_nash"
+        monkeypatch.setattr(closed_form, lambda payoff: None)
+
+    return break_both

@@ -18,7 +18,6 @@ from ribs_eval import analysis, study
 
 DOMAINS = ["sphere", "rastrigin", "plateau", "arm"]
 ALGORITHMS = ["map_elites", "line_map_elites", "cma_me_imp", "me_map_elites", "cma_mae"]
-SLICE = (["sphere", "rastrigin", "arm"], ALGORITHMS[:3])
 BATCH = 540
 SHORT, FULL = 1_000, 10_000
 # A child's peak memory starts at its parent's, so a small process goes between.
@@ -44,7 +43,7 @@ def throughput(scratch):
         folder = scratch / f"jobs-{jobs}"
         start = time.perf_counter()
         count = study.run_study(
-            folder, *SLICE, seeds=2, evaluations=BATCH * SHORT, jobs=jobs
+            folder, DOMAINS, ALGORITHMS, seeds=1, evaluations=BATCH * SHORT, jobs=jobs
         )
         seconds = time.perf_counter() - start
         cpu = analysis.read_study(folder)["seconds"].sum()
@@ -132,8 +131,8 @@ if __name__ == "__main__":
 
 ## Workers
 
-A slice of the short suite: {", ".join(SLICE[1])} on {", ".join(SLICE[0])},
-with 2 seeds and {SHORT:,} iterations. Seconds are wall time, and include starting the
+One seed of the short suite: the five pyribs algorithms on the four domains, for
+{SHORT:,} iterations. Seconds are wall time, and include starting the
 workers and numba's compilation in each. The two studies gave identical curves.
 
 {analysis.format_table(workers, "markdown")}

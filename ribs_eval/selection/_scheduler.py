@@ -19,8 +19,8 @@ from ribs_eval.selection._slot import Slot
 
 # A game stands for this many iterations.
 _ITERATIONS = 5
-# An emitter has stalled when it gains less than a share of what the pool's num_active-th
-# best gains. The share grows with each iteration in a row, so there is time to adapt.
+# An emitter has stalled when it gains less than a share of what the num_active-th best
+# gains. The share grows with each iteration in a row, so there is time to adapt.
 _STALL_GROWTH = 0.005
 _STALL_SHARE = 0.25
 

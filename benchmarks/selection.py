@@ -12,7 +12,7 @@ FOLDER = RUNS / "short"
 SEEDS = range(100, 110)
 EVALUATIONS = 540_000
 TUNED_ON = ["sphere", "rastrigin", "arm", "plateau"]
-DOMAINS = {name: study.DOMAINS[name] for name in TUNED_ON} | {"valley": VALLEY}
+DOMAINS = [*TUNED_ON, "valley"]
 
 # Each row is an algorithm, its baseline, and the target on each domain of TUNED_ON.
 PARITY, NO_HARM, NO_TARGET = [1.0] * 4, [0.98] * 4, [None] * 4
@@ -44,6 +44,11 @@ TABLES = {
         ("nash_parents", "equal_parents", NO_TARGET),
     ],
 }
+ON_VALLEY = {
+    name: VARIANTS[name]
+    for row in TABLES["Headline"] + TABLES["What the equilibrium adds"]
+    for name in row[:2]
+}
 
 
 def ratio_table(runs, rows):
@@ -51,9 +56,9 @@ def ratio_table(runs, rows):
     for ours, baseline, targets in rows:
         row = {"AUC of": f"`{ours}`", "over": f"`{baseline}`"}
         for domain, target in zip(DOMAINS, [*targets, None], strict=True):
-            row[domain] = ratio_cell(
-                runs[runs["domain"] == domain], ours, baseline, target
-            )
+            on_domain = runs[runs["domain"] == domain]
+            if {ours, baseline} <= set(on_domain["algorithm"]):
+                row[domain] = ratio_cell(on_domain, ours, baseline, target)
         table.append(row)
     return markdown(table)
 
@@ -62,10 +67,10 @@ def means_table(runs):
     per_cell = runs["auc"] / EVALUATIONS / runs["cells"]
     per_cell[runs["domain"] == "valley"] *= 1e5
     means = per_cell.groupby([runs["algorithm"], runs["domain"]]).mean().unstack()
-    means = means[list(DOMAINS)].sort_values("sphere", ascending=False)
+    means = means[DOMAINS].sort_values("sphere", ascending=False)
     return markdown(
         [
-            {"Algorithm": f"`{name}`", **row.map("{:.1f}".format)}
+            {"Algorithm": f"`{name}`", **row.map("{:.1f}".format).replace("nan", "")}
             for name, row in means.iterrows()
         ]
     )
@@ -91,7 +96,8 @@ def draw(curves):
 
 
 if __name__ == "__main__":
-    study.run_study(FOLDER, DOMAINS, VARIANTS, seeds=SEEDS, evaluations=EVALUATIONS)
+    for domains, variants in [(TUNED_ON, VARIANTS), ({"valley": VALLEY}, ON_VALLEY)]:
+        study.run_study(FOLDER, domains, variants, seeds=SEEDS, evaluations=EVALUATIONS)
     runs = analysis.read_study(FOLDER)
     draw(analysis.read_study(FOLDER, curves=True))
     tables = "\n\n".join(
@@ -106,7 +112,7 @@ Each run has {EVALUATIONS:,} evaluations (1,000 iterations) and default options.
 seeds are {SEEDS[0]} to {SEEDS[-1]}; the defaults were chosen on seeds from 1,000 up. A
 cell is the ratio of the mean AUCs, with its 95% paired bootstrap interval and, after
 "≥", its target. **Bold** marks a mean that misses its target. Nothing was tuned on
-[valley](../_valley.py), which has no targets.
+[valley](../_valley.py), which has no targets, and runs the headline and the ablations.
 
 ![Mean QD score against evaluations](selection.png)
 

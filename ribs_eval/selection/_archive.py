@@ -1,7 +1,6 @@
 """Parent selection: an archive whose ``sample_elites`` follows an equilibrium."""
 
-import copy
-import sys
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,11 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 from ribs_eval._archives import stores_elites
 from ribs_eval._wrapper import ArchiveWrapper, unwrap
 from ribs_eval.selection._bypass import warn_of_bypass
-from ribs_eval.selection._census import Census, require_numeric_elites
+from ribs_eval.selection._census import require_numeric_elites
 from ribs_eval.selection._contest import Contest
-from ribs_eval.selection._crowding import CrowdingGame
 from ribs_eval.selection._game import Game, Rule, check_exploration, check_rule
 from ribs_eval.selection._head_to_head import HeadToHead
+from ribs_eval.selection._replay import Replay, Rows
 from ribs_eval.selection._results import Play
 from ribs_eval.selection._tasks import FixedTasks, Scores
 
@@ -110,11 +109,7 @@ class NashArchive(ArchiveWrapper):
         self._contest = contest
         self._exploration = exploration
         self._rng = rng
-        self._selector = CrowdingGame(rule, self._rng.spawn(1)[0])
-        self._census = Census.nobody(archive.measure_dim)
-        self._support = np.zeros(0, dtype=np.intp)
-        self._stats: Any = None
-        self._batches = 0  # Changes to the archive since the census.
+        self._replay = Replay(archive, rule, self._rng.spawn(1)[0])
         self._checked = False
 
     @property
@@ -123,7 +118,7 @@ class NashArchive(ArchiveWrapper):
 
         A game of your own is brought up to date first, and is None without elites.
         """
-        return self._selector.game if self._contest is None else self._contest.game()
+        return self._replay.game if self._contest is None else self._contest.game()
 
     @property
     def games_played(self) -> int:
@@ -141,10 +136,7 @@ class NashArchive(ArchiveWrapper):
             return np.zeros(0)
         if self._contest is not None:
             return self._mix(self._contest.weights())
-        preview = copy.copy(self)
-        preview._selector = copy.deepcopy(self._selector)
-        preview._refresh()
-        mix = self._mix(preview._selector.weights)
+        mix = self._mix(self._replay.preview())
         return np.pad(mix, (0, len(self._inner) - len(mix)))
 
     def evaluate(
@@ -240,25 +232,17 @@ class NashArchive(ArchiveWrapper):
                 f"Cannot draw {n} parents from {len(self._inner)} elites with "
                 f"replace={replace}."
             )
-        draw = self._draw if replace else self._draw_distinct
-        if self._contest is not None:
-            weights = self._contest.weights()
-            self._support = np.flatnonzero(weights)
-            rows = draw(n, weights)
-            return {name: v[rows] for name, v in self._contest.roster.elites.items()}
-        self._refresh(exact=not replace)
-        rows = draw(n, self._selector.weights)
-        elites = self._census.look_up(self._inner, rows)
-        if elites is None and self._batches:  # The cells have moved since the game.
-            self._refresh(exact=True)
-            rows = draw(n, self._selector.weights)
-        self._selector.record(rows)
-        return elites or {name: v[rows] for name, v in self._inner.data().items()}
+        draw = partial(self._draw if replace else self._draw_distinct, n)
+        if self._contest is None:
+            return self._replay.parents(draw, exact=not replace)
+        weights = self._contest.weights()
+        rows = draw(weights, np.flatnonzero(weights))
+        return {name: v[rows] for name, v in self._contest.roster.elites.items()}
 
     def clear(self) -> None:
         """Removes all elites."""
         self._inner.clear()
-        self._batches = sys.maxsize
+        self._replay.note_clearing()
 
     def _own_game(self, method: str) -> Contest:
         if self._contest is None:
@@ -269,38 +253,28 @@ class NashArchive(ArchiveWrapper):
         return self._contest
 
     def _expire(self) -> None:
-        self._stats = None
+        self._replay.note_batch()
         if self._contest is not None:
             self._contest.roster.end_round()
         if not self._checked:
             self._checked = True
             warn_of_bypass(self._inner)
 
-    def _refresh(self, *, exact: bool = False) -> None:
-        # An archive makes new stats at every change, also one made behind our back.
-        batches = self._batches + (self._inner.stats is not self._stats)
-        if batches and (exact or not self._selector.stands(self._inner, batches)):
-            census = Census.of(self._inner)
-            self._selector.update(self._inner, census, census.since(self._census))
-            self._census, batches = census, 0
-            self._support = np.flatnonzero(self._selector.weights > 0)
-        self._batches, self._stats = batches, self._inner.stats
-
     def _mix(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
         return (1 - self._exploration) * weights + self._exploration / len(weights)
 
-    def _draw(self, n: int, weights: NDArray[np.float64]) -> NDArray[np.intp]:
+    def _draw(self, n: int, weights: NDArray[np.float64], support: Rows) -> Rows:
         # IsoLine takes the first half as bases and the second as mates. With the
         # uniform draws in front, the whole archive is varied towards the equilibrium.
         uniform = self._rng.binomial(n, self._exploration)
         return np.concatenate(
             [
                 self._rng.integers(len(weights), size=uniform),
-                self._rng.choice(self._support, n - uniform, p=weights[self._support]),
+                self._rng.choice(support, n - uniform, p=weights[support]),
             ]
         )
 
-    def _draw_distinct(self, n: int, weights: NDArray[np.float64]) -> NDArray[np.intp]:
+    def _draw_distinct(self, n: int, weights: NDArray[np.float64], _: Rows) -> Rows:
         mix = self._mix(weights)
         race = self._rng.exponential(size=len(mix)) / np.maximum(mix, 1e-200)
         return np.argsort(race)[:n]

@@ -30,6 +30,6 @@ def publish(script, text):
         f"Command: `{command}`. Machine: {_processor()}, {os.cpu_count()} cores, "
         f"{platform.system()}. Python {platform.python_version()}, {packages}.\n"
     )
-    print(page)
     RESULTS.mkdir(exist_ok=True)
     (RESULTS / f"{name}.md").write_text(page, encoding="utf-8")
+    print(page)

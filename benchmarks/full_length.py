@@ -7,7 +7,7 @@ from ribs_eval import analysis, study
 
 FOLDER = RUNS / "full"
 SEEDS = range(100, 105)
-HEADLINE = ["me_map_elites", "nash_emitters", "cma_mae", "nash_cma_mae"]
+SCHEDULERS = ["me_map_elites", "nash_emitters"]
 EVALUATIONS = 5_400_000
 # From pyribs' sphere example: mean and standard deviation of the QD score over 20
 # trials, and mean coverage.
@@ -45,7 +45,7 @@ def row(name, runs):
 
 if __name__ == "__main__":
     names = list(study.ALGORITHMS)
-    for some, seeds in [(names, SEEDS[:3]), (HEADLINE, SEEDS)]:
+    for some, seeds in [(names, SEEDS[:3]), (SCHEDULERS, SEEDS)]:
         study.run_study(FOLDER, ["sphere"], some, seeds=seeds, evaluations=EVALUATIONS)
     runs = analysis.read_study(FOLDER)
     ratios = [

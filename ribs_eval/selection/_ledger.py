@@ -21,15 +21,21 @@ class Ledger:
     An idle emitter keeps its last rates, though they count for less and less against
     its next batch. Gains shrink over a run, so it is tried again sooner or later.
 
+    Args:
+        archive: Where gain is measured.
+        kinds: ``(emitters,)`` each emitter's account. Copies share one.
+
     Attributes:
-        rates: ``(emitters, regions)`` recent gain per evaluation.
         evaluations: ``(emitters,)`` all evaluations so far.
     """
 
-    def __init__(self, archive: Any, emitters: int) -> None:
-        self.rates = np.zeros((emitters, _REGIONS))
-        self.evaluations = np.zeros(emitters, dtype=np.int64)
-        self._evidence = np.zeros(emitters)
+    def __init__(self, archive: Any, kinds: NDArray[np.intp]) -> None:
+        self.evaluations = np.zeros(len(kinds), dtype=np.int64)
+        self._kinds = kinds
+        self._rates = np.zeros((kinds.max() + 1, _REGIONS))
+        self._evidence = np.zeros(len(self._rates))
+        self._archive = archive
+        self._stats = archive.stats
         self._dtypes = {
             name: archive.dtypes[name] for name in ["objective", "measures"]
         }
@@ -38,6 +44,17 @@ class Ledger:
         self._corners = np.zeros((0, archive.measure_dim))
         sobol = qmc.Sobol(archive.measure_dim, scramble=False)
         self._centres = sobol.random(_REGIONS) + 0.5 / _REGIONS
+
+    @property
+    def rates(self) -> Floats:
+        """``(emitters, regions)`` recent gain per evaluation."""
+        return self._rates[self._kinds]
+
+    def catch_up(self) -> None:
+        """Takes note of what others have added, so that no emitter gets the credit."""
+        # An archive makes new stats at every change.
+        if self._archive.stats is not self._stats:
+            self._gains, self._stats = gains_of(self._archive), self._archive.stats
 
     def age(self) -> None:
         """Starts an iteration."""
@@ -53,22 +70,23 @@ class Ledger:
         objective = np.asarray(objective, self._dtypes["objective"]).astype(np.float64)
         measures = np.asarray(measures, self._dtypes["measures"])
         rows, niches, gain = self._gains.winners(objective, measures)
-        size = len(self.rates)
+        self._stats = self._archive.stats
+        self.evaluations += np.bincount(owners, minlength=len(self._kinds))
+        owners, size = self._kinds[owners], len(self._rates)
         # An emitter that made the same elite twice is credited once.
         _, once = np.unique(
             niches.astype(np.int64) * size + owners[rows], return_index=True
         )
         rows = rows[once]
         accounts = owners[rows] * _REGIONS + self._regions(measures[rows])
-        gains = np.bincount(accounts, gain[once], self.rates.size).reshape(size, -1)
+        gains = np.bincount(accounts, gain[once], self._rates.size).reshape(size, -1)
 
         spent = np.bincount(owners, minlength=size)
-        self.evaluations += spent
         self._evidence += spent
         ran = np.flatnonzero(spent)
         evidence = self._evidence[ran, None]
         kept = 1 - spent[ran, None] / evidence
-        self.rates[ran] = kept * self.rates[ran] + gains[ran] / evidence
+        self._rates[ran] = kept * self._rates[ran] + gains[ran] / evidence
 
     def _regions(self, measures: Floats) -> NDArray[np.intp]:
         if not len(measures):

@@ -2,7 +2,6 @@
 
 import operator
 import warnings
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -13,6 +12,7 @@ from ribs.schedulers import Scheduler
 from ribs_eval._wrapper import unwrap
 from ribs_eval.selection._census import require_numeric_elites
 from ribs_eval.selection._game import Game, Rule, check_exploration, check_rule, settle
+from ribs_eval.selection._kinds import kinds_of, prior
 from ribs_eval.selection._ledger import Ledger
 from ribs_eval.selection._lineup import draw_lineup, regret_payoff, systematic_sample
 from ribs_eval.selection._slot import Slot
@@ -23,14 +23,17 @@ _ITERATIONS = 5
 # gains. The share grows with each iteration in a row, so there is time to adapt.
 _STALL_GROWTH = 0.005
 _STALL_SHARE = 0.25
+# After so many iterations in a row, it may have to let an emitter without gains try.
+_TERM = 50
 
 
 class NashScheduler:
-    """A replacement for ``BanditScheduler`` that copies of an emitter cannot bias.
+    """A replacement for ``BanditScheduler`` that draws from a Nash equilibrium.
 
     Emitters play against regions of measure space on their recent QD gain per
     evaluation, and ``num_active`` of them are drawn from the equilibrium. Every emitter
-    is tried once first. DQD emitters work too.
+    is tried once first. Gaussian or Iso+LineDD emitters with equal settings count as
+    one. DQD emitters work too.
 
     Args:
         archive: The archive that the emitters work on.
@@ -112,19 +115,18 @@ class NashScheduler:
         self._exploration = exploration
         self._rule = rule
         self._rng = np.random.default_rng(seed)
-        self._ledger = Ledger(self.result_archive, size)
+        self._kinds = kinds_of(self._pool.tolist())
+        self._prior = prior(self._pool.tolist(), self._kinds)
+        self._ledger = Ledger(self.result_archive, self._kinds)
         self._game = Game(
             np.arange(size), np.zeros((size, 1)), np.full(size, 1 / size), np.ones(1)
         )
         self._game_age = _ITERATIONS
         self._streak = np.zeros(size, dtype=int)  # Iterations since being drawn.
         self._restarts = np.zeros(size, dtype=int)
-        self._untried = np.ones(size, dtype=bool)
+        self._untried = np.zeros(size, dtype=bool)
+        self._untried[np.unique(self._kinds, return_index=True)[1]] = True
         self._phase = "between"
-        classes = Counter(map(type, self._pool))
-        self._prior = np.array([1 / classes[type(e)] for e in self._pool]) / len(
-            classes
-        )
 
     @property
     def archive(self) -> Any:
@@ -178,6 +180,14 @@ class NashScheduler:
         **fields: Any,
     ) -> None:
         """Takes the results for ``ask_dqd``, as pyribs' ``Scheduler`` does."""
+        if not any(slot.emitted for slot in self._slots):
+            # A loop that collects its results in lists has no shapes to give them.
+            archive = self.archive
+            measures = np.reshape(measures, (0, archive.measure_dim))
+            jacobian = np.reshape(
+                jacobian, (0, 1 + archive.measure_dim, archive.solution_dim)
+            )
+        self._ledger.catch_up()
         self._scheduler.tell_dqd(objective, measures, jacobian, **fields)
         self._credit(objective, measures)
 
@@ -212,6 +222,7 @@ class NashScheduler:
         """
         if self._phase == "asked":
             self._phase = "between"
+        self._ledger.catch_up()
         self._scheduler.tell(objective, measures, **fields)
         self._credit(objective, measures)
 
@@ -228,9 +239,12 @@ class NashScheduler:
         self._ledger.age()
         self._game_age += 1
         self._streak[self._released()] = 0
-        active = self._fill(self.active)
+        resting = self._overdue()
+        self._streak[resting] = 0
+        active = self._fill(self.active, resting)
         self._streak += active
-        self._untried &= ~active
+        if self._untried.any():
+            self._untried &= ~np.isin(self._kinds, self._kinds[active])
         for slot, emitter in zip(self._slots, self._pool[active], strict=True):
             slot.emitter = emitter
 
@@ -248,11 +262,28 @@ class NashScheduler:
             released |= gain < share * np.sort(gain)[-self._num_active]
         return released
 
-    def _fill(self, active: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    def _overdue(self) -> NDArray[np.bool_]:
+        """Returns who sits out one draw, lest the others never get to show a gain.
+
+        Stalling is judged against the others' gains, so it cannot free such a place.
+        """
+        resting = np.zeros(len(self._pool), dtype=bool)
+        idle, veterans = ~self.active, np.flatnonzero(self._streak >= _TERM)
+        full = len(idle) > self._num_active == len(idle) - idle.sum()
+        if self._reselect == "stalled" and full and len(veterans):
+            gain = self._ledger.rates.sum(axis=1)
+            if self._untried.any() or not gain[idle].any():
+                resting[veterans[gain[veterans].argmin()]] = True
+        return resting
+
+    def _fill(
+        self, active: NDArray[np.bool_], resting: NDArray[np.bool_]
+    ) -> NDArray[np.bool_]:
         rng = self._rng
         places = self._num_active - int(active.sum())
         if self._untried.any():
-            newcomers = systematic_sample(self._prior * self._untried, places, rng)
+            chance = np.bincount(self._kinds, self._prior)[self._kinds]
+            newcomers = systematic_sample(chance * self._untried, places, rng)
             active[newcomers] = True
             places -= len(newcomers)
         if places and self._game_age >= _ITERATIONS:
@@ -262,8 +293,10 @@ class NashScheduler:
         if places:
             at_random = rng.binomial(places, self._exploration)
             if at_random:
-                active[systematic_sample(self._prior * ~active, at_random, rng)] = True
-            active[draw_lineup(self._game, ~active, places - at_random, rng)] = True
+                idle = ~(active | resting)
+                active[systematic_sample(self._prior * idle, at_random, rng)] = True
+            idle = ~(active | resting)
+            active[draw_lineup(self._game, idle, places - at_random, rng)] = True
         return active
 
 

@@ -38,6 +38,8 @@ class Wrapper:
         # pickle and deepcopy probe for private names before _inner exists.
         if name.startswith("_"):
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+        if hasattr(type(self), name):  # A property of ours failed: show its error.
+            return object.__getattribute__(self, name)
         return getattr(self._inner, name)
 
     def __setattr__(self, name: str, value: Any) -> None:

@@ -110,7 +110,8 @@ class NashArchive(ArchiveWrapper):
         self._exploration = exploration
         self._rng = rng
         self._replay = Replay(archive, rule, self._rng.spawn(1)[0])
-        self._checked = False
+        self._adds = 0
+        self._drawn_from = self._warned = False
 
     @property
     def game(self) -> Game | None:
@@ -232,6 +233,7 @@ class NashArchive(ArchiveWrapper):
                 f"Cannot draw {n} parents from {len(self._inner)} elites with "
                 f"replace={replace}."
             )
+        self._drawn_from = True
         draw = partial(self._draw if replace else self._draw_distinct, n)
         if self._contest is None:
             return self._replay.parents(draw, exact=not replace)
@@ -256,9 +258,11 @@ class NashArchive(ArchiveWrapper):
         self._replay.note_batch()
         if self._contest is not None:
             self._contest.roster.end_round()
-        if not self._checked:
-            self._checked = True
-            warn_of_bypass(self._inner)
+        self._adds += 1
+        # Emitters may be built after the archive is seeded, but the search is slow.
+        due = self._adds == 1 or (self._adds.bit_count() == 1 and not self._drawn_from)
+        if due and not self._warned:
+            self._warned = warn_of_bypass(self._inner)
 
     def _mix(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
         return (1 - self._exploration) * weights + self._exploration / len(weights)

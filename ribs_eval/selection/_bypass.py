@@ -9,8 +9,8 @@ from ribs.emitters import EmitterBase
 from ribs_eval._wrapper import layers
 
 
-def warn_of_bypass(inner: Any) -> None:
-    """Warns if an emitter would take its parents from ``inner`` directly."""
+def warn_of_bypass(inner: Any) -> bool:
+    """Warns, and returns True, if an emitter takes its parents from ``inner``."""
     # An archive does not know its emitters. Nor is a lack of draws evidence: an
     # evolution strategy can go a whole run without asking for a parent.
     hidden = list(layers(inner))
@@ -29,3 +29,4 @@ def warn_of_bypass(inner: Any) -> None:
             "NashArchive.",
             stacklevel=4,
         )
+    return bool(names)

@@ -15,7 +15,7 @@ from ribs_eval.selection._geometry import Floats
 
 # These have no state, so their settings say all about their offspring. A subclass, or
 # an evolution strategy, may behave unlike another with the same settings.
-_SETTINGS = {
+_SETTINGS: dict[type, list[str]] = {
     GaussianEmitter: ["sigma", "lower_bounds", "upper_bounds"],
     IsoLineEmitter: ["iso_sigma", "line_sigma", "lower_bounds", "upper_bounds"],
 }

@@ -50,6 +50,8 @@ class Replay:
         twin = copy.copy(self)
         twin._crowding = copy.deepcopy(self._crowding)
         twin._refresh(exact=False)
+        if twin._census.look_up(self._archive, twin._support) is None:
+            twin._refresh(exact=True)
         return twin._crowding.weights
 
     def parents(self, draw: Draw, *, exact: bool) -> dict[str, Any]:

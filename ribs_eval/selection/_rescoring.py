@@ -33,7 +33,8 @@ def replace_objectives(
     archive: Any, elites: dict[str, NDArray[Any]], objective: Floats
 ) -> None:
     """Stores ``elites``, which is all of ``archive.data()``, with other objectives."""
-    fields = {k: v for k, v in elites.items() if k not in ("index", "threshold")}
+    own = ["index", "threshold"] if hasattr(archive, "threshold_min") else ["index"]
+    fields = {k: v for k, v in elites.items() if k not in own}
     rescored = objective.astype(fields["objective"].dtype)
     if np.array_equal(rescored, fields["objective"]):
         return

@@ -269,7 +269,7 @@ class NashScheduler:
         """
         resting = np.zeros(len(self._pool), dtype=bool)
         idle, veterans = ~self.active, np.flatnonzero(self._streak >= _TERM)
-        full = len(idle) > self._num_active == len(idle) - idle.sum()
+        full = idle.any() and self.active.sum() == self._num_active
         if self._reselect == "stalled" and full and len(veterans):
             gain = self._ledger.rates.sum(axis=1)
             if self._untried.any() or not gain[idle].any():
@@ -282,7 +282,7 @@ class NashScheduler:
         rng = self._rng
         places = self._num_active - int(active.sum())
         if self._untried.any():
-            chance = np.bincount(self._kinds, self._prior)[self._kinds]
+            chance = np.bincount(self._kinds, self._prior).astype(float)[self._kinds]
             newcomers = systematic_sample(chance * self._untried, places, rng)
             active[newcomers] = True
             places -= len(newcomers)

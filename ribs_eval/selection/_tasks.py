@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ribs_eval.nash._game import check_size
+from ribs_eval.nash._game import TIE, check_size
 from ribs_eval.selection._contest import Contest
 from ribs_eval.selection._game import Game, Rule, settle
 from ribs_eval.selection._geometry import Floats
@@ -33,6 +33,22 @@ def regret_game(players: Ids, scores: Floats, rule: Rule) -> Game | None:
     task_weights = np.zeros(len(telling))
     task_weights[telling] = game.opponent_weights
     return Game(players, payoff, game.weights, task_weights)
+
+
+class _Par:
+    """The score that all players of a mix have, but for rounding.
+
+    Rounding must not decide which of them keeps a cell.
+    """
+
+    def __init__(self, game: Game, scores: Floats) -> None:
+        self._score = game.weights @ scores @ game.opponent_weights
+        self._slack = TIE * np.abs(game.payoff).max() + 1e-14 * np.abs(scores).max()
+
+    def level(self, objective: Floats) -> Floats:
+        """Gives exactly that score to all who come so near."""
+        near = np.abs(objective - self._score) <= self._slack
+        return np.where(near, self._score, objective)
 
 
 def _check_limit(agents: int, tasks: int) -> None:
@@ -77,12 +93,13 @@ class FixedTasks(Contest):
         _check_limit(*table.shape)
         if game := regret_game(team.ids, table, self._rule):
             self._game, self.roster.weights = game, game.weights.copy()
+            self._par = _Par(game, table)
 
     def _score(self, team: Team) -> Floats:
         table = self._table(team)
         if self._game is None:
             return table.mean(axis=1)
-        return table @ self._game.opponent_weights
+        return self._par.level(table @ self._game.opponent_weights)
 
     def _table(self, team: Team) -> Floats:
         if isinstance(self._source, str):
@@ -122,6 +139,7 @@ class Agents(Contest):
         self.tasks = Roster(tasks)
         self.results = Results(play)
         self.task_game: Game | None = None
+        self._par: _Par | None = None
         self._rosters.append(self.tasks)
 
     @property
@@ -135,16 +153,18 @@ class Agents(Contest):
     def _settle(self) -> None:
         agents, tasks = self.roster.team, self.tasks.team
         _check_limit(len(agents), len(tasks))
-        game = regret_game(agents.ids, self.results.table(agents, tasks), self._rule)
+        table = self.results.table(agents, tasks)
+        game = regret_game(agents.ids, table, self._rule)
         if game is not None:
             mixes = game.weights, game.opponent_weights
-            self._game = game
+            self._game, self._par = game, _Par(game, table)
             self.task_game = Game(tasks.ids, -game.payoff.T, *reversed(mixes))
             self.roster.weights, self.tasks.weights = map(np.copy, mixes)
 
     def _score(self, team: Team) -> Floats:
         tasks, weights = self.tasks.mix()
-        return self.results.table(team, tasks) @ weights
+        score = self.results.table(team, tasks) @ weights
+        return self._par.level(score) if self._par else score
 
 
 class Tasks(Contest):
@@ -175,4 +195,6 @@ class Tasks(Contest):
         if not len(agents.team):
             return np.zeros(len(team))
         scores = self._agents.results.table(agents.team, team)
-        return agents.weights @ (scores.max(axis=0) - scores)
+        regret = agents.weights @ (scores.max(axis=0) - scores)
+        game = self._game
+        return _Par(game, game.payoff).level(regret) if game else regret

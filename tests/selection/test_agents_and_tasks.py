@@ -239,3 +239,28 @@ def test_a_loop_resumes_and_ends_at_the_regret_equilibrium(lab):
     assert (regret @ tasks.probabilities).min() == pytest.approx(value)
     assert_allclose(agents.data("objective"), scores @ tasks.probabilities)
     assert_allclose(tasks.data("objective"), agents.probabilities @ regret)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_rounding_does_not_rank_the_members_of_a_mix(seed):
+    table = np.eye(8) + 0.1 * np.random.default_rng(seed).random((8, 8))
+    fixed = fill(NashArchive(grid(), scores=lambda x: table[rows(x)]), range(8))
+    for archive in [fixed, *pair(table, range(8), range(8))]:
+        assert archive.game.weights.all()
+        scores = archive.evaluate(np.arange(8)[:, None], join=True)
+        assert len({*scores, *archive.data("objective")}) == 1
+
+
+def test_an_attribute_error_in_the_game_is_shown():
+    archive = fill(NashArchive(grid(), scores=lambda x: x.no_such_thing), [0])
+    with pytest.raises(AttributeError, match="no_such_thing"):
+        _ = archive.game
+
+
+def test_rescoring_keeps_a_field_of_the_users_called_threshold(lab):
+    inner = lab.archive("dns", extra_fields={"threshold": ((), float)})
+    archive = NashArchive(inner, scores=lambda x: x)
+    archive.add(np.eye(3), np.zeros(3), np.eye(3)[:, :2], threshold=[5.0] * 3)
+    archive.rescore()
+    assert_allclose(archive.data("objective"), [1 / 3] * 3)
+    assert_equal(archive.data("threshold"), [5] * 3)

@@ -323,3 +323,26 @@ def test_more_auc_than_uniform_parents_on_the_sphere(lab):
         return total
 
     assert auc(study.nash_parents) > 1.2 * auc(study.map_elites)
+
+
+def test_warns_of_emitters_built_on_the_inner_archive_after_seeding(lab):
+    inner = lab.archive()
+    archive = NashArchive(inner)
+    archive.add_single(np.zeros(3), 1, [0, 0])
+    scheduler = Scheduler(archive, lab.gaussians(inner))
+    with pytest.warns(UserWarning, match="drawn uniformly") as caught:
+        lab.run(scheduler, 10)
+    assert len(caught) == 1
+
+
+def test_probabilities_follow_a_remap_of_a_large_archive(lab):
+    inner = lab.archive(
+        "sliding", dims=[45, 45], remap_frequency=3000, buffer_capacity=3000
+    )
+    archive = NashArchive(inner, exploration=0, seed=0)
+    x = np.random.default_rng(0).uniform(-1, 1, (3000, 3))
+    archive.add(x[:-1], *lab.evaluate(x[:-1]))
+    archive.sample_elites(1)
+    archive.add(x[-1:], *lab.evaluate(x[-1:]))
+    possible = archive.data("index")[archive.probabilities > 0]
+    assert np.isin(archive.sample_elites(200)["index"], possible).all()

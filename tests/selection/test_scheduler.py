@@ -46,7 +46,7 @@ def read_off(solutions):
 def test_runs_exactly_num_active_emitters(lab, kind, add_mode):
     archive = lab.archive(kind)
     sizes = np.array([3, 5, 8, 13, 21])
-    pool = [lab.gaussians(archive, [0.3], size)[0] for size in sizes]
+    pool = [lab.gaussians(archive, [0.2 + size / 100], size)[0] for size in sizes]
     scheduler = NashScheduler(archive, pool, num_active=2, add_mode=add_mode, seed=0)
     spent = np.zeros(5)
     for _ in range(12):
@@ -81,7 +81,7 @@ def test_with_all_active_it_is_the_stock_scheduler(lab, add_mode):
 
 def test_every_emitter_is_tried_before_any_runs_twice(lab):
     archive = lab.archive()
-    pool = lab.gaussians(archive, [0.3] * 12)
+    pool = lab.gaussians(archive, np.linspace(0.2, 0.4, 12))
     scheduler = NashScheduler(archive, pool, num_active=3, seed=0)
     lab.run(scheduler, 4)
     np.testing.assert_allclose(scheduler.shares, 1 / 12)
@@ -99,6 +99,57 @@ def test_copies_of_an_emitter_share_its_part(lab, copies):
     assert scheduler.game.weights[0] == pytest.approx(0.75, abs=0.01)
     assert scheduler.game.weights[-1] == 0
     assert scheduler.shares[0] == pytest.approx(0.75, abs=0.07)
+
+
+def test_the_luckiest_of_many_copies_gains_nothing(lab):
+    def share(copies, seed):
+        archive = lab.archive(dims=[100, 100])
+        pool = lab.gaussians(archive, [0.3] + [0.004] * copies)
+        scheduler = NashScheduler(archive, pool, num_active=1, seed=seed)
+        lab.run(scheduler, 100)
+        weights = scheduler.probabilities[1:]
+        np.testing.assert_allclose(weights, weights[0])
+        return scheduler.shares[1:].sum()
+
+    one, many = (np.mean([share(n, seed) for seed in range(4)]) for n in [1, 40])
+    assert many == pytest.approx(one, abs=0.15)
+
+
+def test_copies_have_one_trial_between_them(lab):
+    archive = lab.archive()
+    pool = lab.gaussians(archive, [0.1] * 30 + [0.2, 0.3])
+    scheduler = NashScheduler(archive, pool, num_active=1, seed=0)
+    lab.run(scheduler, 3)
+    np.testing.assert_allclose(scheduler.shares[-2:], 1 / 3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_emitter_that_never_restarts_cannot_shut_the_others_out(lab, seed):
+    archive = lab.archive()
+    pool = [Patient(archive, [x, 0], step) for x, step in [(-0.9, 0), (0, 0), (0.9, 1)]]
+    scheduler = NashScheduler(archive, pool, num_active=1, seed=seed)
+    lab.run(scheduler, 400, read_off)
+    assert scheduler.shares.all()
+    assert scheduler.shares[2] > 0.6
+
+
+def test_what_the_user_adds_is_no_emitters_gain(lab):
+    archive = lab.archive()
+    pool = [Specialist(archive, [x, 0], step) for x, step in [(-0.9, 0), (0.9, 1)]]
+    scheduler = NashScheduler(archive, pool, num_active=1, exploration=0, seed=0)
+    for i in range(1, 30):
+        archive.add_single(X0, 1000 * i, [-0.9, 0])
+        lab.run(scheduler, 1, read_off)
+    assert list(scheduler.probabilities) == [0, 1]
+
+
+def test_tell_dqd_takes_empty_lists_when_no_dqd_emitter_is_active(lab):
+    scheduler = build(lab)
+    first = lab.run(scheduler, 1)
+    assert not len(scheduler.ask_dqd())
+    scheduler.tell_dqd([], [], [])
+    asked = np.concatenate([first, lab.run(scheduler, 3)])
+    np.testing.assert_array_equal(asked, lab.run(build(lab), 4))
 
 
 def test_the_choice_is_an_equilibrium_of_the_game_on_show(lab):

@@ -11,6 +11,15 @@ baseline_option = click.option(
 )
 
 
+def default_pairs(algorithms: list[str]) -> dict[str, str]:
+    """Pairs each Nash selector with its counterpart, and the rest with the first."""
+    from ribs_eval.study._algorithms import COUNTERPARTS
+
+    pairs = {a: b for a, b in COUNTERPARTS.items() if {a, b} <= {*algorithms}}
+    rest = [name for name in algorithms if name not in {*pairs, *pairs.values()}]
+    return dict.fromkeys(rest, pairs.get(algorithms[0], algorithms[0])) | pairs
+
+
 def echo_comparison(analyse: Callable[[], Any], fmt: str) -> None:
     """Prints the comparison that ``analyse`` returns, and each remark once."""
     from ribs_eval.analysis import format_table

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from ._options import format_option
-from ._study_output import baseline_option, echo_comparison
+from ._study_output import baseline_option, default_pairs, echo_comparison
 
 
 def _names(_context: click.Context, _option: click.Parameter, text: str) -> list[str]:
@@ -23,15 +23,6 @@ def _shard(
     except ValueError:
         raise click.BadParameter(f"{text!r} is not i/n, such as 0/4.") from None
     return index, count
-
-
-def _baselines(algorithms: list[str]) -> dict[str, str]:
-    """Pairs each Nash selector with its counterpart, and the rest with the first."""
-    from ribs_eval.study._algorithms import COUNTERPARTS
-
-    pairs = {a: b for a, b in COUNTERPARTS.items() if {a, b} <= {*algorithms}}
-    rest = [name for name in algorithms if name not in {*pairs, *pairs.values()}]
-    return dict.fromkeys(rest, pairs.get(algorithms[0], algorithms[0])) | pairs
 
 
 @click.command(context_settings={"show_default": True})
@@ -104,7 +95,7 @@ def command(
         return
 
     def analyse() -> Any:
-        pairs = baseline or _baselines(algorithms)
+        pairs = baseline or default_pairs(algorithms)
         whole = analysis.write_report(out, out / "report", pairs)
         runs = whole.runs
         # The folder may hold more than this command asked for.

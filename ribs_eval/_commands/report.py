@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from ._options import format_option
-from ._study_output import baseline_option, echo_comparison
+from ._study_output import baseline_option, default_pairs, echo_comparison
 
 
 @click.command()
@@ -41,20 +41,23 @@ def command(
 ) -> None:
     """Turn a study's folder into tables, figures and an HTML report.
 
-    Brackets are 95% intervals over seeds, and p values have Holm's correction. The
-    baseline is the study's first algorithm unless you choose another.
+    Brackets are 95% intervals over seeds, and p values have Holm's correction. By
+    default each Nash selector is compared with its pyribs counterpart, and any other
+    algorithm with the study's first.
     """
     if pairs and baseline is not None:
         raise click.UsageError("Give either --baseline or --pair.")
     if len(dict(pairs)) < len(pairs):
         raise click.UsageError("With --pair, each algorithm can have one baseline.")
     from ribs_eval.analysis import write_report
+    from ribs_eval.analysis._study_reader import StudyFolder
 
+    chosen = dict(pairs) or baseline
+    if chosen is None:
+        finished = dict.fromkeys(key.algorithm for key in StudyFolder(folder).keys)
+        chosen = default_pairs(list(finished))
     target = out or folder / "report"
     echo_comparison(
-        lambda: write_report(
-            folder, target, dict(pairs) or baseline, allow_unlike=allow_unlike
-        ),
-        fmt,
+        lambda: write_report(folder, target, chosen, allow_unlike=allow_unlike), fmt
     )
     click.echo(f"Report: {click.format_filename(target / 'report.html')}", err=True)

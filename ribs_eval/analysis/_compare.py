@@ -66,7 +66,8 @@ def compare(
     """
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        runs = Runs(results).table(budget)
+        source = Runs(results)
+        runs = source.table(budget)
         check_alike(runs, allow_unlike=allow_unlike)
         summary = pd.DataFrame(_means(runs))
         ratios = _ratios(runs, _baselines(baseline, list(runs["algorithm"].unique())))
@@ -76,7 +77,8 @@ def compare(
     for message, kind in kinds.items():
         warnings.warn(message, kind, stacklevel=2)
     caveats = [message for message, kind in kinds.items() if kind is UserWarning]
-    remarks = (*caveats, *_ties(ratios), *_few_runs(summary))
+    unchecked = _unchecked(runs) if source.has_curves else ()
+    remarks = (*caveats, *unchecked, *_ties(ratios), *_few_runs(summary))
     runs = runs.dropna(axis="columns", how="all")
     return Comparison(runs, summary, ratios, overall, weights, remarks)
 
@@ -173,6 +175,14 @@ def _ties(ratios: pd.DataFrame) -> Iterator[str]:
                 f"{auc.ratio:.3f}): {quote(name if auc.ratio > 1 else base)} gets "
                 "there sooner."
             )
+
+
+def _unchecked(runs: pd.DataFrame) -> Iterator[str]:
+    if "qd_score_offset" not in runs and runs["algorithm"].nunique() > 1:
+        yield (
+            "The curves have no column 'qd_score_offset', so the runs on a domain are "
+            "taken to be scored alike. Check that their archives and offsets agree."
+        )
 
 
 def _few_runs(summary: pd.DataFrame) -> Iterator[str]:

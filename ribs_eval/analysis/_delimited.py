@@ -8,13 +8,13 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from .._labels import is_summary, may_be_summary
 from ._layout import Layout, Row, extent, find_layout
 from ._messages import quote, warn
 from ._numbers import SPREAD, is_number, is_text
 from ._sheet import Sheet, key
 
 MAX_BYTES = 200_000_000
-SUMMARIES = {"total", "totals", "grandtotal", "sum", "mean", "average", "avg", "median"}
 
 # Commas and spaces also occur inside numbers and names, so they are tried last.
 _SEPARATORS = ["\t", ";", "|", ",", " "]
@@ -168,10 +168,15 @@ def _body(text: str, source: str, layout: Layout) -> list[Row]:
 
 def _drop_summaries(rows: list[Row], source: str) -> None:
     """Removes totals and means from the foot of a table."""
-    while rows:
-        label = next((cell for cell in rows[-1].cells if is_text(cell)), "")
-        if key(label) not in SUMMARIES or any(label in r.cells for r in rows[:-1]):
-            return
+    labels: list[str] = []
+    for at in reversed(range(len(rows))):
+        label = next((cell for cell in rows[at].cells if is_text(cell)), "")
+        if not may_be_summary(label) or any(label in r.cells for r in rows[:at]):
+            break
+        labels.append(label)
+    if not any(map(is_summary, labels)):
+        return
+    for label in labels:
         warn(
             f"{source}, line {rows.pop().line}: the row {quote(label)} is taken for a "
             "summary and left out. Rename it if it is data."

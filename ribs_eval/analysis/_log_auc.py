@@ -7,6 +7,7 @@ from ._area import curve_area
 from ._messages import listing, option, quote, warn
 
 _LABELS = ["run", "domain", "algorithm", "seed"]
+_NEEDED = ["evaluations", "batch_size", "qd_score"]
 
 
 def auc_table(logs: pd.DataFrame, *, budget: int | None = None) -> pd.DataFrame:
@@ -15,7 +16,7 @@ def auc_table(logs: pd.DataFrame, *, budget: int | None = None) -> pd.DataFrame:
     A run that skips iterations gets an estimate, bounds and a ``UserWarning``.
 
     Args:
-        logs: A table from ``read_logs``.
+        logs: A table from ``read_logs`` or ``QDScoreAUC.history``.
         budget: Count only this many evaluations of each run. A batch that
             overshoots counts for those that fit, at the score after the whole batch.
 
@@ -26,7 +27,7 @@ def auc_table(logs: pd.DataFrame, *, budget: int | None = None) -> pd.DataFrame:
         at the last point counted.
 
     Raises:
-        ValueError: A run is shorter than ``budget``.
+        ValueError: A column is missing, or a run is shorter than ``budget``.
 
     Examples:
         >>> logs = pd.DataFrame(
@@ -38,6 +39,16 @@ def auc_table(logs: pd.DataFrame, *, budget: int | None = None) -> pd.DataFrame:
     """
     if budget is not None and not budget >= 1:
         raise ValueError(f"{option('budget')} must be 1 or more; got {budget!r}.")
+    if lacking := [c for c in _NEEDED if c not in logs]:
+        raise ValueError(f"The table lacks {listing(lacking)}. Get it from read_logs.")
+    if "run" not in logs:
+        labels = [logs[c].astype(str) for c in _LABELS if c in logs]
+        logs = logs.assign(run=[*map("/".join, zip(*labels, strict=True))] or "run")
+    if not logs.groupby("run")["evaluations"].is_monotonic_increasing.all():
+        raise ValueError(
+            "The evaluations of a run must rise from row to row. Sort the rows, or "
+            "tell the runs apart with a column 'run'."
+        )
     rows, falling = [], []
     for name, run in logs.groupby("run", sort=False):
         x, batch = run["evaluations"].to_numpy(), run["batch_size"].to_numpy()

@@ -29,6 +29,7 @@ class Axis:
     def in_order(self, rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Returns one run's rows by rising x, each x once."""
         x = self._counts(self.columns.x, rows)
+        self._check_running_total(rows, x)
         order = np.argsort(x, kind="stable")
         rows, repeats = rows[order], np.diff(x[order], prepend=-1) == 0
         if self.columns.batch_size is not None:
@@ -54,6 +55,11 @@ class Axis:
         """Returns the evaluations up to each row, and in its last batch (or NaN)."""
         x = self._counts(self.columns.x, rows)
         if self.columns.unit == "evaluations":
+            if self.initial_evaluations:
+                self.note(
+                    "The log counts its own evaluations, so "
+                    f"{option('initial_evaluations')} is not used."
+                )
             return x, self._last_batches(rows, x)
         if self.columns.loop is not None:
             x = self._qdax_iterations(rows, x)
@@ -61,6 +67,20 @@ class Axis:
         initial = self._initial_population(x, first_score, batch[0])
         evaluations = initial + np.cumsum(np.diff(x, prepend=0) * batch)
         return evaluations, np.where(x == 0, initial, batch)
+
+    def _check_running_total(self, rows: np.ndarray, x: np.ndarray) -> None:
+        """Refuses evaluations that are counted anew in each iteration, as DEAP does."""
+        if self.columns.iteration is None or self.columns.batch_size is not None:
+            return
+        iteration = self._counts(self.columns.iteration, rows)
+        order = np.lexsort((x, iteration))
+        stuck = (np.diff(iteration[order]) > 0) & (np.diff(x[order]) <= 0)
+        for row in rows[order][1:][stuck][:1]:
+            raise ValueError(
+                f"{self.sheet.place(row, self.columns.x)}: the evaluations do not rise "
+                "with the iterations, so they are no running total. If they are those "
+                "of one iteration, call the column 'batch_size'."
+            )
 
     def _counts(self, column: int, rows: np.ndarray) -> np.ndarray:
         x = self.values[column][rows]

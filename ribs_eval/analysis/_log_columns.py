@@ -1,7 +1,7 @@
 """Tells which columns of a run log hold what."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ._messages import listing, option, quote
 from ._sheet import Sheet, key
@@ -66,9 +66,9 @@ def log_columns(
         origin = "pyribs"
     elif curves[0].name:
         origin = "wandb"
-    elif sheet.find("max_fitness") is not None:
+    elif _has(sheet, "max_fitness") and (_has(sheet, "time") or _has(sheet, "loop")):
         origin = "qdax"
-    elif None not in (sheet.find("average"), sheet.find("coverage")):
+    elif _has(sheet, "coverage", "maximum", "average"):
         origin = "dqd"
     else:
         origin = "other"
@@ -78,8 +78,10 @@ def log_columns(
     unit = None
     if name in map(key, _EVALUATIONS):
         unit = "evaluations"
-    elif from_json or name in map(key, _ITERATIONS):
+    elif name in map(key, _ITERATIONS):
         unit = "iterations"
+    elif from_json:
+        unit = x_unit or "iterations"
     # One call may mix files, so the option leaves alone what a name has settled.
     if unit is None or (x_column and x_unit):
         unit = x_unit
@@ -97,6 +99,31 @@ def log_columns(
             if (column := sheet.find(*names)) is not None
         },
     )
+
+
+def one_metric(sheet: Sheet, chosen: str | None) -> Sheet:
+    """Keeps the score's rows of a log that has a row for each value of each metric."""
+    tag, value = sheet.find("tag", "metric", "key"), sheet.find("value")
+    if tag is None or value is None or chosen == sheet.header[value]:
+        return sheet
+    tags = list(dict.fromkeys(sheet.cells(tag)))
+    found = _matching(dict(enumerate(tags)), [chosen] if chosen else _SCORES)
+    if len(found) != 1:
+        raise ValueError(
+            f"{sheet.source} holds the metrics {listing(tags)}. Name the QD score with "
+            f"{option('score_column')}."
+        )
+    kept = [at for at, row in enumerate(sheet.rows) if row[tag] == tags[found[0]]]
+    return replace(
+        sheet,
+        header=[*sheet.header[:value], tags[found[0]], *sheet.header[value + 1 :]],
+        rows=[sheet.rows[at] for at in kept],
+        lines=[sheet.lines[at] for at in kept],
+    )
+
+
+def _has(sheet: Sheet, *names: str) -> bool:
+    return all(sheet.find(name) is not None for name in names)
 
 
 def _x_column(sheet: Sheet, chosen: str | None) -> int:

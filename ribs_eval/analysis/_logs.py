@@ -13,14 +13,14 @@ import pandas as pd
 
 from ._delimited import read_text, split_sheet
 from ._log_axis import Axis
-from ._log_columns import X_NAMES, LogColumns, log_columns
+from ._log_columns import X_NAMES, LogColumns, log_columns, one_metric
 from ._messages import listing, option, quote, warn
 from ._metrics_json import metrics_sheet
 from ._sheet import Sheet
 
 _LOG_VERSION = 1
 _COLUMNS = ["run", "domain", "algorithm", "seed"]
-_COLUMNS += ["evaluations", "batch_size", "qd_score", "coverage"]
+_COLUMNS += ["evaluations", "batch_size", "qd_score", "coverage", "cells"]
 
 
 def read_logs(
@@ -48,7 +48,7 @@ def read_logs(
             iterations. By default, one batch if a CSV log has a score at
             iteration 0, and otherwise none.
         x_column: The column that counts iterations or evaluations.
-        x_unit: What ``x_column``, or a column called "Step", counts.
+        x_unit: What ``x_column``, a column called "Step" or JSON's ``x`` counts.
         score_column: The column or metric that holds the QD score.
         decimal: The decimal mark, where the numbers leave it open.
 
@@ -56,7 +56,7 @@ def read_logs(
         The columns ``run`` (a distinct name), ``evaluations`` (spent so far),
         ``batch_size`` (evaluations in the iteration that ends at the point; NaN
         if unknown) and ``qd_score``; and, where a log has them, ``domain``,
-        ``algorithm``, ``seed`` and ``coverage`` (a fraction).
+        ``algorithm``, ``seed``, ``coverage`` (a fraction) and ``cells``.
 
     Raises:
         ValueError: A file has no rows, no score column or no known batch size,
@@ -96,6 +96,7 @@ def read_logs(
             sheet = split_sheet(
                 text, source, decimal=decimal, known=X_NAMES, may_be_torn=True
             )
+            sheet = one_metric(sheet, score_column)
         columns = log_columns(
             sheet,
             from_json=from_json,
@@ -113,6 +114,13 @@ def read_logs(
             initial_evaluations,
             partial(note, source),
         )
+        if x_unit and x_unit != columns.unit:
+            axis.note(
+                f"{quote(sheet.header[columns.x])} is taken to count {columns.unit}. "
+                f"To overrule its name, give {option('x_column')} too."
+            )
+        if not (from_json or text.endswith("\n")):
+            _check_last_cell(axis)
         runs += [(name, label, run) for label, run in _runs(axis)]
 
     for message, sources in notes.items():
@@ -136,6 +144,30 @@ def _check_version(sheet: Sheet) -> None:
             f"{sheet.source} was written by a newer ribs_eval: this one reads "
             f"log_version {_LOG_VERSION}. Upgrade ribs_eval."
         )
+
+
+def _check_last_cell(axis: Axis) -> None:
+    """Notes a score at the very end of a file that may have lost digits."""
+    column = len(axis.sheet.header) - 1
+    if any(curve.score == column for curve in axis.columns.curves):
+        last = axis.values[column][-2:]
+        if abs(last[-1]) < abs(last[0]) / 2:
+            axis.note(
+                "The last score is far below the one before it, and its line has no "
+                "end. If the file was cut short there, delete that line."
+            )
+
+
+def _cells(sheet: Sheet) -> dict[str, int]:
+    """Returns the size of the archive behind a CSVLog, where the log shows it."""
+    elites, coverage = sheet.find("num_elites"), sheet.find("coverage")
+    if sheet.find("log_version") is None or elites is None or coverage is None:
+        return {}
+    count, share = sheet.numbers([elites, coverage]).T
+    # An archive that grows is always full.
+    telling = (share > 0) & (share < 1)
+    sizes = np.unique(np.round(count[telling] / share[telling]))
+    return {"cells": int(sizes[0])} if len(sizes) == 1 and sizes[0] > 0 else {}
 
 
 def _file_names(files: list[str | os.PathLike[str]]) -> list[str]:
@@ -189,7 +221,7 @@ def _runs(axis: Axis) -> Iterator[tuple[str, pd.DataFrame]]:
             "The DQD and CMA-MAE code logs the QD score per cell, so this AUC is per "
             "cell too. Multiply it by the number of cells to compare it with others."
         )
-    groups = list(_groups(sheet, columns))
+    groups, cells = list(_groups(sheet, columns)), _cells(sheet)
     found = False
     for curve in columns.curves:
         scores = values[curve.score]
@@ -220,6 +252,7 @@ def _runs(axis: Axis) -> Iterator[tuple[str, pd.DataFrame]]:
                 "batch_size": batch,
                 "qd_score": scores[rows],
                 **({} if coverage is None else {"coverage": coverage[rows]}),
+                **cells,
             }
             _check_evaluations(evaluations, sheet.source)
             found = True

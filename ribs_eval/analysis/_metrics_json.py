@@ -13,9 +13,10 @@ def metrics_sheet(text: str, source: str) -> Sheet:
     try:
         data = json.loads(text, parse_int=str, parse_float=str, parse_constant=str)
     except json.JSONDecodeError as error:
+        advice = " Save JSON Lines as CSV." if error.msg == "Extra data" else ""
         raise ValueError(
             f"{source}, line {error.lineno}, column {error.colno}: not valid JSON "
-            f"({error.msg})."
+            f"({error.msg}).{advice}"
         ) from None
     except RecursionError:
         data = None

@@ -51,8 +51,10 @@ def plot_parents(archive: Any, ax: Axes, *, measures: tuple[int, int] = (0, 1)) 
             f"measures must be two numbers from 0 to {shown - 1}, not {measures}."
         )
     favoured = chance * len(chance) > 1 + 1e-9
+    x, y = points[favoured][:, list(measures)].T
     ax.scatter(
-        *points[favoured][:, list(measures)].T,
+        x,
+        y,
         s=_WHOLE * chance[favoured],
         facecolors="none",
         edgecolors="tab:cyan",

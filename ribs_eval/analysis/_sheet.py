@@ -165,6 +165,17 @@ class Sheet:
         for cell in [cell for cell in distinct if SPREAD.search(cell)][:1]:
             warn(f"{at(cell)} and cells like it count as their mean, with no spread.")
         values = point if mark == "." else comma
+        for column in columns if any("%" in cell for cell in distinct) else ():
+            own = self.cells(column)
+            shares = [cell for cell in own if "%" in cell]
+            bare = [c for c in own if "%" not in c and abs(values[c] or 0) > 1]
+            if shares and bare:
+                warn(
+                    f"{self.place(own.index(bare[0]), column)}: {quote(bare[0])} is "
+                    f"read as it stands, but {quote(shares[0])} as "
+                    f"{values[shares[0]]:.15g}. If both are percentages, mark both."
+                )
+                break
         return np.array([values[cell] for cell in cells], dtype=float)
 
     def _grouped(self, columns: Sequence[int]) -> list[str]:

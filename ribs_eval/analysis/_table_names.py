@@ -4,7 +4,8 @@ AGENT = ["agent", "player", "algorithm", "algo", "method", "model", "bot", "poli
 AGENT += ["team", "system"]
 TASK = ["task", "domain", "game", "env", "environment", "dataset", "benchmark"]
 TASK += ["problem"]
-SEED = ["seed", "trial", "replication", "repeat", "fold", "run"]
+SEED = ["seed", "trial", "replication", "repeat", "fold", "random_seed"]
+SEED += ["seed_id", "trial_id", "run"]
 OPPONENT = ["opponent"]
 # Columns of names that may hold either agents or tasks.
 NEUTRAL = ["name", "id", "index", "checkpoint", "step", "epoch", "iteration", "version"]
@@ -12,7 +13,7 @@ VALUES = {
     "score": ["score", "auc", "value", "result", "return", "reward", "accuracy"],
     "payoff": ["payoff", "score", "value", "return", "reward"],
     "win_rate": ["win_rate", "win_probability", "score", "value"],
-    "wins": ["wins", "won"],
-    "losses": ["losses", "lost"],
-    "draws": ["draws", "ties", "drawn"],
+    "wins": ["wins", "win", "won"],
+    "losses": ["losses", "loss", "lost"],
+    "draws": ["draws", "draw", "drawn", "ties", "tie", "tied"],
 }

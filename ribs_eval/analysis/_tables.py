@@ -7,8 +7,8 @@ import pandas as pd
 
 from . import _table_names as names
 from ._delimited import read_text, split_sheet
-from ._messages import option, quote
-from ._numbers import is_text
+from ._messages import listing, option, quote, warn
+from ._numbers import is_number, is_text
 from ._sheet import Sheet
 from ._wide_table import square_table, wide_scores
 
@@ -102,6 +102,16 @@ def _records(sheet: Sheet, kind: str, score_column: str | None) -> pd.DataFrame 
                 "Matches need player, opponent, wins and losses."
             )
         values["draws"] = sheet.find(*names.VALUES["draws"])
+        used = {*labels.values(), *values.values()}
+        if unused := [
+            name
+            for column, name in enumerate(sheet.header)
+            if name and column not in used and is_number(sheet.rows[0][column])
+        ]:
+            warn(
+                f"{sheet.source}: only wins, losses and draws count, not "
+                f"{listing(unused)}. Rename a column that holds draws."
+            )
         return _frame(sheet, labels, values)
 
     value = _VALUE[kind]
@@ -114,6 +124,9 @@ def _records(sheet: Sheet, kind: str, score_column: str | None) -> pd.DataFrame 
 
     if agent is not None and other is not None and result is not None:
         labels = {"agent": agent, side: other, "seed": sheet.find(*names.SEED)}
+        if not score_column:
+            _mention_choice(sheet, result, names.VALUES[value])
+        _check_budgets(sheet, other)
         return _frame(sheet, labels, {value: result})
     if agent is not None and (has_names(task) or has_names(opponent)):
         lacking = side if other is None else score_column or value
@@ -127,6 +140,31 @@ def _records(sheet: Sheet, kind: str, score_column: str | None) -> pd.DataFrame 
             + advice
         )
     return None
+
+
+def _mention_choice(sheet: Sheet, result: int, words: list[str]) -> None:
+    found = {sheet.find(word) for word in words} - {result}
+    if others := [sheet.header[c] for c in sorted(c for c in found if c is not None)]:
+        warn(
+            f"{sheet.source}: the results are taken from "
+            f"{quote(sheet.header[result])}, not {listing(others)}. Choose with "
+            f"{option('score_column')}."
+        )
+
+
+def _check_budgets(sheet: Sheet, task: int) -> None:
+    column = sheet.find("evaluations")
+    if column is None:
+        return
+    first: dict[str, str] = {}
+    for at, row in enumerate(sheet.rows):
+        if first.setdefault(row[task], row[column]) != row[column]:
+            warn(
+                f"{sheet.place(at)}: on {quote(row[task])}, this run has "
+                f"{quote(row[column])} evaluations and an earlier one "
+                f"{quote(first[row[task]])}. Results at unlike budgets do not compare."
+            )
+            return
 
 
 def _fitting_kind(

@@ -6,14 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from .._labels import is_counter, is_summary
 from . import _table_names as names
-from ._delimited import SUMMARIES
 from ._messages import listing, option, quote, warn
 from ._numbers import is_number, is_text
 from ._sheet import Sheet, key
 
 _CORNERS = {w + s for w in names.AGENT + names.TASK + names.NEUTRAL for s in ("", "s")}
 _NUMBER_LIKE = re.compile(r"\W*(\d|inf(inity)?$)", re.IGNORECASE)
+_COUNT = re.compile(r"\d*(\.0*)?")
 _SAMPLE_ROWS = 20
 
 
@@ -176,7 +177,9 @@ def _value_columns(sheet: Sheet, label: int | None, seed: int | None) -> list[in
             map(_NUMBER_LIKE.match, sheet.cells(column))
         ):
             remarks.append(name or column + 1)
-        elif key(name) in {*SUMMARIES, "rank", "overall"} or name == "#":
+        elif is_summary(name) or (
+            is_counter(name) and all(map(_COUNT.fullmatch, sheet.cells(column)))
+        ):
             summaries.append(name)
         elif name or sheet.no_header:
             columns.append(column)
@@ -194,7 +197,8 @@ def _value_columns(sheet: Sheet, label: int | None, seed: int | None) -> list[in
         warn(f"{sheet.source}: columns of text are left out: {listing(remarks)}.")
     if summaries:
         warn(
-            f"{sheet.source}: columns that look like summaries are left out: "
+            f"{sheet.source}: columns that look like summaries or row numbers are "
+            "left out: "
             f"{listing(summaries)}. Rename any that is data."
         )
     return columns

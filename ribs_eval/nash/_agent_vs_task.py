@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from .._labels import is_counter, is_summary
 from ._averaging import Averages, nash_averages
 from ._cells import Cells, listed, quoted, read_cells, warn
 from ._copies import distinct, exact_originals
@@ -71,6 +72,13 @@ def agent_vs_task(
             'bounds scale the scores and scaling="none" does not. Use one.'
         )
     cells = read_cells(scores, ("agent", "task", "score"), repeated)
+    suspects = [name for name in cells.rows if is_summary(name)]
+    suspects += [name for name in cells.cols if is_summary(name) or is_counter(name)]
+    if suspects and len(cells.cols) > 1:
+        warn(
+            f"Agents or tasks are named like summaries or row numbers: "
+            f"{listed(suspects)}. They count like the others; drop any that is no data."
+        )
     lower = _lower_tasks(lower_is_better, cells.cols)
     cells = _settle_missing(cells, missing)
     scale = _Scale(

@@ -90,6 +90,11 @@ def read_matches(table: Any) -> tuple[Cells, Floats, Floats]:
             "Match records need the columns player, opponent, wins and losses; "
             f"found {found}."
         )
+    if alike := [c for c in ("draw", "drawn", "tie", "ties", "tied") if c in records]:
+        raise ValueError(
+            f"The table has a column called {alike[0]!r}. Call it 'draws' if it counts "
+            "drawn games, or else drop it."
+        )
     counts = {}
     for column in ("wins", "losses", *(["draws"] if "draws" in records else [])):
         cells = record_cells(records, "player", "opponent", column, square=True)

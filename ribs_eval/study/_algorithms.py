@@ -167,7 +167,7 @@ def nash_cma_mae(domain: Domain, seed: int) -> Any:
     """
     seeds = iter(spawn_seeds(seed, 8 + 3 * 7))
     archive = _mae_archive(domain, seed, selection.NashArchive)
-    results = selection.NashArchive(
+    results: Any = selection.NashArchive(
         domain.archive(seed), seed=spawn_seeds(seed, 1, "results")[0]
     )
     pool = [_mae_emitter(domain, archive, next(seeds)) for _ in range(8)]

@@ -118,17 +118,20 @@ def test_one_and_two_seeds():
 
 
 def test_a_tie_that_auc_breaks_is_remarked_on():
+    def remarks(curves):
+        return compare(curves_of(curves).assign(qd_score_offset=0)).remarks
+
     ends = [100, 101, 99, 100.5, 99.5]
     slow = [[10, 50, end] for end in ends]
     quick = [[80, 95, end] for end in ends[::-1]]
-    (remark,) = compare(curves_of({"slow": slow, "quick": quick})).remarks
+    (remark,) = remarks({"slow": slow, "quick": quick})
     assert "tie in final QD score" in remark
     assert "'quick' gets there sooner" in remark
     better = [[80, 95, end + 20] for end in ends[::-1]]
-    assert not compare(curves_of({"slow": slow, "better": better})).remarks
+    assert not remarks({"slow": slow, "better": better})
     noisy = [[80, 95, end] for end in [90, 150, 95, 140, 100]]
-    assert not compare(curves_of({"slow": slow, "noisy": noisy})).remarks
-    assert not compare(curves_of({"slow": slow, "same": slow[::-1]})).remarks
+    assert not remarks({"slow": slow, "noisy": noisy})
+    assert not remarks({"slow": slow, "same": slow[::-1]})
 
 
 def test_across_domains():

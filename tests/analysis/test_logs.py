@@ -2,9 +2,10 @@ import json
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from ribs_eval.analysis import _delimited, read_logs
+from ribs_eval.analysis import _delimited, compare, read_logs
 from ribs_eval.analysis._log_auc import auc_table
 
 CLEAN = "iteration,qd_score,coverage\n1,1200.5,0.25\n2,2400.25,0.5\n3,13000,0.75\n"
@@ -322,3 +323,68 @@ def test_runs_are_named_by_what_tells_their_paths_apart(tmp_path):
         read_logs([paths[0], paths[0]])
     with pytest.raises(ValueError, match="No log"):
         read_logs([])
+
+
+def test_json_may_count_evaluations(read):
+    text = json.dumps({"QD Score": {"x": [0, 10, 20], "y": [0, 1, 3]}})
+    _, table, _ = read(text, "m.json", x_unit="evaluations", batch_size=10)
+    assert table["auc"].item() == 40
+
+
+@pytest.mark.parametrize("counts", [(50, 50, 50), (50, 31, 44)])
+def test_evaluations_of_single_generations_are_no_running_total(read, counts):
+    rows = "".join(f"{i},{n},{i}\n" for i, n in enumerate(counts, start=1))
+    with pytest.raises(ValueError, match="call the column 'batch_size'"):
+        read(f"gen,nevals,qd_score\n{rows}")
+    _, table, _ = read(f"gen,batch_size,qd_score\n{rows}")
+    assert table["auc"].item() == np.dot(counts, [1, 2, 3])
+
+
+@pytest.mark.parametrize("tag", ["tag", "key"])
+def test_a_row_for_each_metric(read, tag):
+    text = f"step,{tag},value\n1,a/qd_score,2\n1,loss,9\n2,a/qd_score,5\n2,loss,8\n"
+    assert read(text, batch_size=10)[1]["auc"].item() == 70
+    assert read(text, batch_size=10, score_column="loss")[1]["auc"].item() == 170
+    with pytest.raises(ValueError, match="holds the metrics 'loss'"):
+        read(f"step,{tag},value\n1,loss,9\n", batch_size=10)
+
+
+@pytest.mark.parametrize("column", ["max_fitness", "average"])
+def test_one_column_does_not_make_a_log_another_programs(read, column):
+    text = f"iteration,qd_score,coverage,{column}\n1,5,0.25,3\n"
+    _, table, said = read(text, batch_size=10)
+    assert table["coverage"].item() == 0.25 and not said
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "words"),
+    [
+        (CLEAN, {"x_unit": "evaluations"}, "'iteration' is taken to count iterations"),
+        ("evals,qd_score\n10,1\n", {"initial_evaluations": 5}, "is not used"),
+        ("iteration,qd_score\n1,1200\n2,13", {}, "cut short there"),
+    ],
+)
+def test_an_unused_option_or_a_torn_score_is_reported(read, text, options, words):
+    assert words in read(text, batch_size=10, **options)[2]
+
+
+def test_own_logs_of_unlike_archives_are_not_compared(read):
+    small = read(OWN)[0]
+    large = read(OWN.replace(",0.125,5,", ",0.05,5,").replace(",0.25,10", ",0.1,10"))[0]
+    assert (small["cells"][0], large["cells"][0]) == (40, 100)
+    logs = pd.concat([small.assign(algorithm="a"), large.assign(algorithm="b")])
+    with pytest.raises(ValueError, match="unlike numbers of cells"):
+        compare(logs)
+    alike = compare(logs.drop(columns="cells"))
+    assert any("offsets agree" in remark for remark in alike.remarks)
+
+
+def test_auc_table_needs_no_run_column():
+    points = pd.DataFrame({"evaluations": [2, 4], "batch_size": 2, "qd_score": [1, 3]})
+    assert auc_table(points)["auc"].item() == 8
+    seeds = pd.concat([points.assign(seed=0), points.assign(seed=1)])
+    assert auc_table(seeds)["auc"].tolist() == [8, 8]
+    with pytest.raises(ValueError, match="must rise"):
+        auc_table(seeds.drop(columns="seed"))
+    with pytest.raises(ValueError, match="lacks 'batch_size'"):
+        auc_table(points.drop(columns="batch_size"))

@@ -269,3 +269,60 @@ def test_what_only_looks_like_a_number(cell):
 def test_faults_are_named(read, text, options, words):
     with pytest.raises(ValueError, match=f"table.csv.*{words}"):
         read(text, **options)
+
+
+BARE = {("a", "s"): 1, ("a", "t"): 4, ("b", "s"): 3, ("b", "t"): 2}
+
+
+@pytest.mark.parametrize(
+    "name", ["index", "ID", "model_id", "No.", "s_std", "Std (t)", "Avg Rank", "IQM"]
+)
+def test_a_column_that_is_no_task_is_left_out(read, name):
+    table, said = read(f"agent,s,{name},t\na,1,1,4\nb,3,2,2\n")
+    assert cells(table) == BARE
+    assert repr(name) in said
+
+
+@pytest.mark.parametrize(
+    "foot", [["Rank"], ["All"], ["Average rank"], ["Mean", "Std. dev.", "Min", "Max"]]
+)
+def test_rows_that_are_no_agents_are_left_out(read, foot):
+    lines = "".join(f"{name},9,9\n" for name in foot)
+    table, said = read(f"agent,s,t\na,1,4\nb,3,2\n{lines}")
+    assert cells(table) == BARE
+    assert all(repr(name) in said for name in foot)
+
+
+@pytest.mark.parametrize("name", ["Max", "Mean Teacher", "rank-based", "Gini index"])
+def test_names_that_only_resemble_summaries_stay(read, name):
+    table, said = read(f"agent,s,{name}\na,1,0.5\n{name},3,0.25\n")
+    assert table.loc[name, name] == 0.25 and not said
+
+
+def test_seed_id_is_a_seed(read):
+    table, _ = read("agent,seed_id,s\na,0,1\na,1,3\n")
+    assert cells(table) == {("a", "s", "0"): [1], ("a", "s", "1"): [3]}
+
+
+@pytest.mark.parametrize("name", ["draw", "Tie", "tied"])
+def test_draws_by_other_names(read, name):
+    table, said = read(f"player,opponent,win,loss,{name}\na,b,3,1,6\n", kind="matches")
+    assert cells(table) == {("a", "b"): [3, 1, 6]} and not said
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "words"),
+    [
+        ("player,opponent,wins,losses,remis\na,b,3,1,6\n", "matches", "not 'remis'"),
+        ("agent,task,reward,score\na,s,1,2\n", "scores", "from 'score', not 'reward'"),
+        ("agent,task,auc,evaluations\na,s,1,10\nb,s,2,20\n", "scores", "unlike budg"),
+        ("agent,s,t\na,55%,1\nb,60,2\n", "scores", "'60' is read as it stands"),
+    ],
+)
+def test_a_doubtful_reading_is_reported(read, text, kind, words):
+    assert words in read(text, kind=kind)[1]
+
+
+def test_tasks_may_have_their_own_budgets_and_units(read):
+    assert not read("agent,task,auc,evaluations\na,s,1,10\na,t,2,20\n")[1]
+    assert not read("agent,s,t\na,55%,100\nb,60%,200\n")[1]

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+from ribs_eval import study
 from ribs_eval.cli import main
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "study_v1"
@@ -42,3 +43,10 @@ def test_an_input_error_is_one_line(report, arguments, message):
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
     assert result.stderr.count("\n") == 1
+
+
+def test_report_pairs_a_selector_with_its_counterpart_as_bench_does(report):
+    names = ["line_map_elites", "map_elites", "nash_parents"]
+    study.run_study("new", ["sphere"], names, seeds=1, evaluations=540, jobs=1)
+    table = pd.read_csv(io.StringIO(report("new --format csv").stdout))
+    assert table.set_index("algorithm")["baseline"]["nash_parents"] == "map_elites"

@@ -172,3 +172,9 @@ def test_the_soccer_and_bot_tables(shared_data):
         "greenberg": 0.0050,
     }
     assert bots.ranking.index[0] == "greenberg"
+
+
+def test_draws_by_another_name_are_not_dropped():
+    table = matches(("a", "b", 8, 1, 2)).rename(columns={"draws": "Ties"})
+    with pytest.raises(ValueError, match="Call it 'draws'"):
+        nash.agent_vs_agent(table, kind="matches")

@@ -207,3 +207,10 @@ def test_the_rainbow_table(shared_data):
         "rainbow": 0.3095,
     }
     assert result.ranking.index[0] == "rainbow"
+
+
+@pytest.mark.parametrize("name", ["Unnamed: 0", "seed", "Mean"])
+def test_a_column_that_may_be_no_task_is_reported(name):
+    table = pd.DataFrame({name: [0, 1], "maze": [5, 2]}, index=["a", "b"])
+    with pytest.warns(UserWarning, match=f"row numbers: '{name}'"):
+        nash.agent_vs_task(table)

@@ -99,6 +99,8 @@ if __name__ == "__main__":
     for domains, variants in [(TUNED_ON, VARIANTS), ({"valley": VALLEY}, ON_VALLEY)]:
         study.run_study(FOLDER, domains, variants, seeds=SEEDS, evaluations=EVALUATIONS)
     runs = analysis.read_study(FOLDER)
+    # The rivals' subclass has the cells and scores of the others' grid.
+    runs["archive"] = runs["archive"].str.replace("Bookkeeper", "GridArchive")
     draw(analysis.read_study(FOLDER, curves=True))
     tables = "\n\n".join(
         f"## {title}\n\n{ratio_table(runs, rows)}" for title, rows in TABLES.items()

@@ -127,7 +127,7 @@ cell is the ratio of the mean AUCs, with its 95% paired bootstrap interval and, 
 | no `+` | a [bundled algorithm](../../docs/studies.md#bundled-domains-and-algorithms), but for the last three rows |
 | `+nash` | on a `NashArchive` |
 | `+monte_carlo`, `+least_picked`, `+curiosity` | with [that rule](../_rivals.py) for parents; the first two take the top 540, and Iso+LineDD mates are uniform |
-| `+useless` | 120 Gaussian and 60 CMA-ES emitters with a millionth of the domain's σ, put in front of the pool of 60 |
+| `+useless` | 120 Gaussian and 60 CMA-ES emitters with a millionth of the domain's σ, put in front of the pool of 60. The scheduler sees that the Gaussian ones have equal settings, and must find the others out one by one. |
 | `+harmful` | the same, but 60 of the Gaussian ones have 50 times the domain's σ |
 | `uniform_emitters`, `greedy_emitters` | `nash_emitters` with that `rule`: the same gains, trials, pauses and exploration, and no equilibrium |
 | `equal_parents` | `nash_parents` with `rule="uniform"`: the same players, with equal weights |

@@ -12,7 +12,7 @@ from ribs_eval.selection._geometry import Floats, extent
 
 _REGIONS = 16
 # The weight that an iteration's evidence keeps in the next iteration.
-_MEMORY = 0.9
+_MEMORY = 0.97
 
 
 class Ledger:

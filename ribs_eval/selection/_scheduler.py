@@ -19,10 +19,10 @@ from ribs_eval.selection._slot import Slot
 
 # A game stands for this many iterations.
 _ITERATIONS = 5
-# An emitter has stalled when it gains less than a share of what the num_active-th best
-# gains. The share grows with each iteration in a row, so there is time to adapt.
-_STALL_GROWTH = 0.005
-_STALL_SHARE = 0.25
+# An emitter has stalled when, after some iterations to adapt, it gains less than a
+# share of what the num_active-th best gains.
+_GRACE = 25
+_STALL_SHARE = 0.01
 # After so many iterations in a row, it may have to let an emitter without gains try.
 _TERM = 50
 
@@ -258,8 +258,8 @@ class NashScheduler:
         self._restarts = restarts
         if self._reselect == "stalled":
             gain = self._ledger.rates.sum(axis=1)
-            share = np.minimum(_STALL_GROWTH * self._streak, _STALL_SHARE)
-            released |= gain < share * np.sort(gain)[-self._num_active]
+            floor = _STALL_SHARE * np.sort(gain)[-self._num_active]
+            released |= (self._streak >= _GRACE) & (gain < floor)
         return released
 
     def _overdue(self) -> NDArray[np.bool_]:

@@ -208,6 +208,21 @@ def test_when_an_emitter_loses_its_place(lab, reselect, keeps_place):
     assert list(scheduler.active) == [True, True, False]
 
 
+@pytest.mark.parametrize(("step", "stalls"), [(0, True), (0.005, True), (0.05, False)])
+def test_a_strategy_has_time_to_adapt_and_is_paused_only_if_stalled(lab, step, stalls):
+    archive = lab.archive()
+    pool = [Specialist(archive, [x, 0.9]) for x in [-0.9, 0.9]]
+    pool.append(Patient(archive, [0, 0], step=step))
+    scheduler = NashScheduler(archive, pool, num_active=2, exploration=0, seed=0)
+    ran = []
+    for _ in range(45):
+        lab.run(scheduler, 1, read_off)
+        ran.append(scheduler.active[2])
+    since_drawn = ran[ran.index(True) :]
+    assert all(since_drawn[:25])
+    assert all(since_drawn) != stalls
+
+
 @pytest.mark.parametrize(("worth", "length"), [(2.0**-40, 2.0**30), (2.0**40, 2.0**-8)])
 def test_units_do_not_matter(lab, worth, length):
     def run(worth, length):

@@ -94,4 +94,4 @@ class Ledger:
         seen = np.concatenate([self._corners, measures]).T.copy()
         self._corners = np.array([seen.min(axis=1), seen.max(axis=1)])
         places = (measures - self._corners[0]) / extent(self._corners)
-        return cdist(places, self._centres).argmin(axis=1)
+        return cdist(places, self._centres, "sqeuclidean").argmin(axis=1)

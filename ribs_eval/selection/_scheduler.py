@@ -123,7 +123,7 @@ class NashScheduler:
         )
         self._game_age = _ITERATIONS
         self._streak = np.zeros(size, dtype=int)  # Iterations since being drawn.
-        self._restarts = np.zeros(size, dtype=int)
+        self._restarts = np.array([getattr(e, "restarts", 0) for e in self._pool])
         self._untried = np.zeros(size, dtype=bool)
         self._untried[np.unique(self._kinds, return_index=True)[1]] = True
         self._phase = "between"
@@ -249,14 +249,12 @@ class NashScheduler:
             slot.emitter = emitter
 
     def _released(self) -> NDArray[np.bool_]:
-        restarts = np.array(
-            [getattr(emitter, "restarts", -1) for emitter in self._pool]
-        )
-        released = (
-            (restarts < 0) | (restarts > self._restarts) | (self._reselect == "all")
-        )
-        self._restarts = restarts
-        if self._reselect == "stalled":
+        released = np.full(len(self._pool), self._reselect == "all")
+        for i in np.flatnonzero(self._streak).tolist():
+            restarts = getattr(self._pool[i], "restarts", None)
+            if restarts is None or restarts != self._restarts[i]:
+                released[i], self._restarts[i] = True, restarts or 0
+        if self._reselect == "stalled" and self._streak.max() >= _GRACE:
             gain = self._ledger.rates.sum(axis=1)
             floor = _STALL_SHARE * np.sort(gain)[-self._num_active]
             released |= (self._streak >= _GRACE) & (gain < floor)
@@ -268,11 +266,11 @@ class NashScheduler:
         Stalling is judged against the others' gains, so it cannot free such a place.
         """
         resting = np.zeros(len(self._pool), dtype=bool)
-        idle, veterans = ~self.active, np.flatnonzero(self._streak >= _TERM)
-        full = idle.any() and self.active.sum() == self._num_active
-        if self._reselect == "stalled" and full and len(veterans):
+        full = np.count_nonzero(self._streak) == self._num_active < len(self._pool)
+        if self._reselect == "stalled" and full and self._streak.max() >= _TERM:
             gain = self._ledger.rates.sum(axis=1)
-            if self._untried.any() or not gain[idle].any():
+            if self._untried.any() or not gain[~self.active].any():
+                veterans = np.flatnonzero(self._streak >= _TERM)
                 resting[veterans[gain[veterans].argmin()]] = True
         return resting
 

@@ -51,10 +51,8 @@ def draw_lineup(
     fill go to the best replies to the adversary.
     """
     drawn = systematic_sample(game.weights * idle, count, rng)
-    others = rng.permutation(np.flatnonzero(idle & (game.weights == 0)))
-    if len(drawn) == count:
-        return drawn
     # The adversary's mix may rest on two regions; the others still tell emitters apart.
     rating = game.payoff @ game.opponent_weights + game.payoff.mean(axis=1)
+    others = rng.permutation(np.flatnonzero(idle & (game.weights == 0)))
     others = others[np.argsort(-rating[others], kind="stable")]
     return np.append(drawn, others[: count - len(drawn)])

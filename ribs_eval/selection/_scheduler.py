@@ -252,8 +252,10 @@ class NashScheduler:
         released = np.full(len(self._pool), self._reselect == "all")
         for i in np.flatnonzero(self._streak).tolist():
             restarts = getattr(self._pool[i], "restarts", None)
-            if restarts is None or restarts != self._restarts[i]:
-                released[i], self._restarts[i] = True, restarts or 0
+            if restarts is None:
+                released[i] = True
+            elif restarts != self._restarts[i]:
+                released[i], self._restarts[i] = True, restarts
         if self._reselect == "stalled" and self._streak.max() >= _GRACE:
             gain = self._ledger.rates.sum(axis=1)
             floor = _STALL_SHARE * np.sort(gain)[-self._num_active]

@@ -14,10 +14,28 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, TypeVar
 
-from . import _analysis, _nash, _selection, _self_play, _study, _tracking
+from . import (
+    _analysis,
+    _evaluation,
+    _nash,
+    _selection,
+    _self_play,
+    _study,
+    _surrogate,
+    _tracking,
+)
 from ._entry import Entry, State
 
-_TABLES = [_analysis, _nash, _selection, _self_play, _study, _tracking]
+_TABLES = [
+    _analysis,
+    _evaluation,
+    _nash,
+    _selection,
+    _self_play,
+    _study,
+    _surrogate,
+    _tracking,
+]
 ENTRIES: dict[str, Entry] = {
     tag: entry for table in _TABLES for tag, entry in table.ENTRIES.items()
 }

@@ -1,0 +1,5 @@
+"""The tags of evaluators and corrected scores."""
+
+from ._entry import Entry
+
+ENTRIES: dict[str, Entry] = {}

@@ -10,7 +10,7 @@ from ribs.schedulers import Scheduler
 
 from ribs_eval import NashArchive
 
-path = Path(__file__).parents[3] / "benchmarks" / "_poker.py"
+path = Path(__file__).parents[3] / "benchmarks" / "self_play" / "_poker.py"
 spec = importlib.util.spec_from_file_location("poker", path)
 poker = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(poker)

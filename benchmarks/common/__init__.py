@@ -1,0 +1,1 @@
+"""What the benchmarks share: the harness, a search loop and tables."""

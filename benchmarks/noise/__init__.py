@@ -1,0 +1,1 @@
+"""Searches whose evaluations are noisy."""

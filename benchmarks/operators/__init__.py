@@ -1,0 +1,1 @@
+"""The portfolio on a user's operators, integer spaces, failures and many workers."""

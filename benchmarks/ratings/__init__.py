@@ -1,0 +1,1 @@
+"""Ratings of agents, and the solver beneath them."""

@@ -1,0 +1,1 @@
+"""The two selectors, NashArchive and NashScheduler."""

@@ -1,0 +1,135 @@
+"""The selectors' own time in an iteration, and how it grows with the archive."""
+
+import time
+from statistics import median
+
+import numpy as np
+from ribs.archives import GridArchive
+from ribs.schedulers import Scheduler
+from threadpoolctl import threadpool_limits
+
+from benchmarks.common.publish import publish
+from benchmarks.common.tables import markdown
+from ribs_eval import NashArchive, NashScheduler, study
+
+ITERATIONS = 1000
+SIDES = [100, 317]  # Full grids of 10,000 and 100,489 elites.
+
+
+class Clock:
+    """Adds up the time spent in chosen methods, counting nested calls once."""
+
+    def __init__(self):
+        self.seconds = 0.0
+        self.depth = 0
+
+    def watch(self, owner, *names):
+        for name in names:
+            # Wrappers forward plain assignments to what they wrap.
+            object.__setattr__(owner, name, self.timed(getattr(owner, name)))
+
+    def timed(self, method):
+        def call(*args, **options):
+            self.depth += 1
+            start = time.process_time()
+            try:
+                return method(*args, **options)
+            finally:
+                self.depth -= 1
+                self.seconds += (time.process_time() - start) * (not self.depth)
+
+        return call
+
+
+def plain(domain, seed):
+    """Returns MAP-Elites; its whole iteration is timed."""
+    return study.map_elites(domain, seed), None
+
+
+def parents(domain, seed):
+    """Returns Nash parents, timed in all of sample_elites and the wrapper's add."""
+    scheduler, outer, inner = study.nash_parents(domain, seed), Clock(), Clock()
+    outer.watch(scheduler.archive, "sample_elites", "add")
+    inner.watch(scheduler.archive.unwrapped, "add")
+    return scheduler, lambda: outer.seconds - inner.seconds
+
+
+def emitters(domain, seed):
+    """Returns Nash emitters, timed in all but the stock Scheduler inside."""
+    scheduler, outer = study.nash_emitters(domain, seed), Clock()
+    outer.watch(scheduler, "ask", "tell")
+    start = STOCK.seconds
+    return scheduler, lambda: outer.seconds - (STOCK.seconds - start)
+
+
+STOCK = Clock()
+
+
+def costs(domain, seed, iterations, fill):
+    """Milliseconds an iteration for each set-up. They take turns in blocks."""
+    runs = [make(domain, seed) for make in [plain, parents, emitters]]
+    spent = np.zeros(3)
+    for scheduler, _ in runs:
+        if fill:
+            fill(scheduler.archive)
+    for block in range(1 + iterations // 50):
+        for i, (scheduler, own) in enumerate(runs):
+            clock = own or time.process_time
+            start = clock()
+            for _ in range(50 if block else 2):  # The first block compiles and imports.
+                scheduler.tell(*domain.evaluate(scheduler.ask()))
+            spent[i] += (clock() - start) * bool(block)
+    return 1e3 * spent / iterations
+
+
+def fill_grid(archive: GridArchive):
+    """Puts a poor elite in every cell."""
+    cells = archive.int_to_grid_index(np.arange(archive.cells))
+    measures = (cells + 0.5) / archive.dims * 512 - 256
+    solutions = np.repeat(measures / 50, 50, axis=1)
+    objective = np.random.default_rng(0).uniform(0, 10, len(cells))
+    archive.add(solutions, objective, measures)
+
+
+def row(label, values, form):
+    heads = ["MAP-Elites iteration", NashArchive.__name__, NashScheduler.__name__]
+    return {"": label, **dict(zip(heads, map(form.format, values), strict=True))}
+
+
+if __name__ == "__main__":
+    Scheduler.ask, Scheduler.tell = map(STOCK.timed, [Scheduler.ask, Scheduler.tell])
+    with threadpool_limits(1):
+        standard = [costs(study.sphere(), seed, ITERATIONS, None) for seed in range(3)]
+        small, large = (
+            costs(study.sphere(dims=[side] * 2), 0, 200, fill_grid) for side in SIDES
+        )
+    shares = [[*(run / run[0])] for run in standard]
+    rows = [
+        row("Standard run (ms)", np.median(standard, axis=0), "{:.2f}"),
+        row(
+            "As a share",
+            map(median, zip(*shares, strict=True)),
+            "{:.2f}",
+        ),
+        row(f"{SIDES[0] ** 2:,} elites (ms)", small, "{:.2f}"),
+        row(f"{SIDES[1] ** 2:,} elites (ms)", large, "{:.2f}"),
+        row("Growth", large / small, "{:.1f}"),
+    ]
+    publish(
+        __file__,
+        f"""
+# The cost of the selectors
+
+{markdown(rows)}
+
+The first column is a whole iteration of `map_elites` on the standard sphere: 540
+solutions asked, evaluated and told. `NashArchive` is timed in `nash_parents`: all of
+`sample_elites`, and what it adds to `add`. `NashScheduler` is timed in `nash_emitters`:
+`ask` and `tell`, less the time of the emitters and the archive under a stock
+`Scheduler`. The three take turns in blocks of 50 iterations. Times are CPU time
+on one thread.
+
+The standard run has {ITERATIONS:,} iterations, and its figures are the median of 3
+seeds. The other two start from full grids, and have 200 iterations.
+""",
+    )

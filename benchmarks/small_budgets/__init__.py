@@ -1,0 +1,1 @@
+"""Searches of a few thousand evaluations at most."""

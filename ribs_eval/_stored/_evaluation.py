@@ -2,4 +2,6 @@
 
 from ._entry import Entry
 
-ENTRIES: dict[str, Entry] = {}
+ENTRIES = {
+    "RunningMeans": Entry("_running_means:RunningMeans"),
+}

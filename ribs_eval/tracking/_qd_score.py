@@ -125,11 +125,21 @@ class RunningScoreReader(ScoreReader):
         """
         objective = np.asarray(objective, dtype=np.float64)
         lowest = objective.item(objective.argmin())  # Quicker than min().
+        if not math.isfinite(lowest):  # A failed evaluation, which was skipped.
+            objective = np.where(np.isfinite(objective), objective, np.inf)
+            lowest = objective.min()
         if lowest < self._offset and not self.below_offset:
-            low = np.asarray(measures, dtype=self.archive.dtypes["measures"])
-            _, elites = self.archive.retrieve(low[objective < self._offset])
-            self.below_offset = bool(np.any(elites["objective"] < self._offset))
+            self.below_offset = self._holds_low(measures, objective < self._offset)
         return -float(objective[objective < 0].sum()) if lowest < 0 else 0.0
+
+    def _holds_low(self, measures: Any, rows: np.ndarray) -> bool:
+        """Whether the cell of one of the rows has an elite below the offset."""
+        try:
+            low = np.asarray(measures, dtype=self.archive.dtypes["measures"])[rows]
+            objective = self.archive.retrieve(low)[1]["objective"]
+        except (ValueError, KeyError):  # A failed evaluation's measures name no cell.
+            objective = self.archive.data("objective")
+        return bool(np.any(objective < self._offset))
 
 
 def reader_for(archive: Any) -> ScoreReader:

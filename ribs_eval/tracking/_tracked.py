@@ -1,6 +1,6 @@
 """The wrappers that add callbacks to a pyribs scheduler or archive."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -63,7 +63,7 @@ class Tracked(Wrapper):
 
 
 class TrackedScheduler(Tracked):
-    """A scheduler that calls callbacks after each ``tell``.
+    """A scheduler that calls callbacks after each ``tell`` or ``report``.
 
     It scores the scheduler's ``result_archive``, forwards every other public
     attribute, and leaves the search exactly as it was.
@@ -159,6 +159,37 @@ class TrackedScheduler(Tracked):
         """
         tell = partial(self._inner.tell_dqd, objective, measures, jacobian, **fields)
         return self._tracker.add(tell, objective, measures, report=False)
+
+    # Properties, so that a scheduler without proposals does not seem to have them.
+    @property
+    def propose(self) -> Callable[..., Any]:
+        """The scheduler's ``propose(n)``, whose proposals count once reported."""
+        propose = self._inner.propose
+        return self._propose if hasattr(self._inner, "report") else propose
+
+    @property
+    def report(self) -> Callable[..., Any]:
+        """The scheduler's ``report(proposal, objective, measures, **fields)``.
+
+        Each report is an iteration, and sends one event. One that the scheduler
+        rejects counts for nothing, and so does a proposal that is abandoned.
+        """
+        report = self._inner.report
+        return self._report if hasattr(self._inner, "propose") else report
+
+    def _propose(self, *size: Any, **options: Any) -> Any:
+        self._tracker.flush()
+        return self._inner.propose(*size, **options)
+
+    def _report(
+        self,
+        proposal: Any,
+        objective: ArrayLike | None,
+        measures: ArrayLike,
+        **fields: Any,
+    ) -> Any:
+        report = partial(self._inner.report, proposal, objective, measures, **fields)
+        return self._tracker.add(report, objective, measures, report=True)
 
     def _scored_archive(self) -> Any:
         return self._inner.result_archive

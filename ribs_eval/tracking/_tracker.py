@@ -118,16 +118,29 @@ class Tracker(Stored):
             _held_failures.set(held)
             self._adding = False
 
+        reading = self._current_reader().after_add(objective, measures)
+        self._finish(reading if report else None, failures)
+        return result
+
+    def record(self, evaluations: int) -> None:
+        """Sends the event of an iteration that has changed the archive unobserved."""
+        failures = self._catch_up()
+        self._unreported += evaluations
+        self._finish(self._current_reader().read(), failures)
+
+    def _current_reader(self) -> ScoreReader:
         archive = self._source._scored_archive()
         if archive is not self._archive:  # Some schedulers let it be replaced.
             self._archive, self._reader = archive, _checked_reader(unwrap(archive))
-        reading = self._reader.after_add(objective, measures)
-        if report:
+        return self._reader
+
+    def _finish(self, reading: Reading | None, failures: list[Exception]) -> None:
+        """Sends the event of a reading, and raises what callbacks have raised."""
+        if reading is not None:
             self._post((self.latest.iteration if self.latest else 0) + 1, reading)
-        failures += self._catch_up()
+        failures += self._catch_up(stacklevel=5)
         if failures:
             _raise_or_hold(failures)
-        return result
 
     def __getstate__(self) -> dict[str, Any]:
         if self._adding:
@@ -138,7 +151,7 @@ class Tracker(Stored):
             )
         return super().__getstate__()
 
-    def _catch_up(self) -> list[Exception]:
+    def _catch_up(self, stacklevel: int = 4) -> list[Exception]:
         """Makes the calls and warnings that are due, and returns what they raised."""
         if self.dispatcher.busy:  # A callback has called back into its wrapper.
             return []
@@ -147,7 +160,7 @@ class Tracker(Stored):
         failures = self.dispatcher.deliver()
         while self._warnings:
             try:
-                warnings.warn(self._warnings.pop(), stacklevel=4)
+                warnings.warn(self._warnings.pop(), stacklevel=stacklevel)
             except Warning as error:  # The user has made warnings errors.
                 failures.append(error)
         return failures

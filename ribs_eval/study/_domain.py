@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from ribs_eval._stored import Stored
 
 from ._numbers import whole
+from ._solution_space import checked_solutions
 
 _MOST_CENTROIDS = 50_000
 # From here on, comparing with every centroid is quicker than pyribs' k-d tree.
@@ -59,24 +60,40 @@ class Domain(Stored):
             ``(batch_size,)``, measures ``(batch_size, measure_dim)`` and, if it
             likes, a dict of extra fields with a row for each solution. If it is a
             context manager, as an :class:`Evaluator` is, each run enters it once.
-        solution_dim: Length of a solution.
+        solution_dim: Length of a solution, or its shape. A solution that is one object,
+            such as a text or a tree, has the shape ``()``.
         ranges: Lower and upper bound of each measure.
         dims: Cells along each measure, for a grid.
         centroids: In place of ``dims``, for CVT cells: their centres, of shape
             ``(cells, measure_dim)``, or how many k-means should place. Every run gets
             the same cells.
+        categories: In place of ``ranges`` and ``dims``, for measures that are
+            categories: the values that each can take.
         measure_names: What figures call each measure.
         stochastic: Whether the function is ``evaluate(solutions, seeds)``, with a list
             of one integer for each solution to seed its noise.
-        sigma: Step size for mutation.
-        x0: Where search starts; the origin by default. Reads as an array of shape
-            ``(solution_dim,)``.
+        sigma: Step size for mutation. By default 0.5, or with finite bounds a tenth of
+            the narrowest range.
+        x0: Where search starts. By default the origin, or the middle of the bounds.
+            Reads as an array of a solution's shape; None unless solutions are numbers.
         qd_score_offset: A lower bound of the objective.
         jacobian: For DQD: maps solutions to ``(batch_size, 1 + measure_dim,
             solution_dim)``, the gradient of the objective and then of each measure.
+        lower_bounds: The least value of all parameters, or of each. If either bound is
+            given, both read as arrays of a solution's shape, infinite where left out.
+        upper_bounds: The greatest value, likewise.
+        kinds: ``"real"``, ``"log"``, ``"integer"`` or ``"category"``, for all
+            parameters or for each.
+        solution_dtype: What the archive stores solutions as; float64 by default.
+        initial_solutions: Solutions to evaluate first. Reads as an array.
+        operators: Functions ``(parent, mate, rng)`` by name, which return one child.
+        on_failure: With ``"skip"``, an evaluation that raises, gives NaN, kills its
+            worker or passes its time limit counts against the budget and enters no
+            archive. With ``"raise"``, it ends the run.
 
     Raises:
-        ValueError: The shapes disagree, or a range is empty.
+        ValueError: The shapes disagree, a range is empty, or the bounds, kinds and
+            starting points contradict each other.
 
     Example:
         >>> def evaluate(x):
@@ -88,18 +105,63 @@ class Domain(Stored):
 
     evaluate: Callable[..., Any]
     _: KW_ONLY
-    solution_dim: int
-    ranges: Sequence[tuple[float, float]]
+    solution_dim: Any
+    ranges: Sequence[tuple[float, float]] = ()
     dims: Sequence[int] | None = None
     centroids: Any = None
     measure_names: Sequence[str] | None = None
     stochastic: bool = False
-    sigma: float = 0.5
-    x0: Any = 0.0
+    sigma: Any = None
+    x0: Any = None
     qd_score_offset: float = 0.0
     jacobian: Callable[[np.ndarray], ArrayLike] | None = None
+    categories: Sequence[Sequence[Any]] | None = None
+    lower_bounds: Any = None
+    upper_bounds: Any = None
+    kinds: Any = None
+    solution_dtype: Any = None
+    initial_solutions: Any = None
+    operators: Mapping[str, Callable[..., Any]] | None = None
+    on_failure: str = "raise"
+    # The x0 and sigma that were left to us. As a field, dataclasses.replace passes it.
+    _chosen: Mapping[str, Any] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
+        if self.on_failure not in ("raise", "skip"):
+            raise ValueError(
+                f"on_failure must be 'raise' or 'skip', not {self.on_failure!r}."
+            )
+        given = {f.name: getattr(self, f.name) for f in fields(Domain)}
+        for name, value in (self._chosen or {}).items():
+            if np.array_equal(given[name], value):
+                given[name] = None
+        normal = {
+            **(self._cells() if self.categories is None else self._categories()),
+            **checked_solutions(given),
+            "stochastic": bool(self.stochastic),
+            "qd_score_offset": float(self.qd_score_offset),
+        }
+        for name, value in normal.items():
+            object.__setattr__(self, name, value)
+        if self.measure_names is not None:
+            self._check_one_per_measure("measure_names", self.measure_dim)
+            names = tuple(map(str, self.measure_names))
+            object.__setattr__(self, "measure_names", names)
+
+    @property
+    def measure_dim(self) -> int:
+        """The number of measures."""
+        return len(self.categories or self.ranges)
+
+    def _check_one_per_measure(self, name: str, measure_dim: int) -> None:
+        if np.shape(getattr(self, name)) != (measure_dim,):
+            cells = "ranges" if self.categories is None else "categories"
+            raise ValueError(
+                f"{name} needs one entry for each measure, but {cells} is "
+                f"{getattr(self, cells)} and {name} is {getattr(self, name)!r}."
+            )
+
+    def _cells(self) -> dict[str, Any]:
         ranges = np.asarray(self.ranges, dtype=float)
         if ranges.shape[1:] != (2,):
             raise ValueError(
@@ -107,60 +169,55 @@ class Domain(Stored):
             )
         if not (np.isfinite(ranges).all() and (ranges[:, 0] < ranges[:, 1]).all()):
             raise ValueError(f"ranges must be finite with low < high: {self.ranges}.")
-        solution_dim = whole("solution_dim", self.solution_dim, 1)
-        if np.shape(self.x0) not in [(), (solution_dim,)]:
-            raise ValueError(
-                f"x0 has shape {np.shape(self.x0)}; give one number or "
-                f"{solution_dim} of them."
-            )
-        normal = {
-            "solution_dim": solution_dim,
-            "ranges": tuple(map(tuple, ranges.tolist())),
-            "stochastic": bool(self.stochastic),
-            "x0": np.full(solution_dim, self.x0, dtype=float),
-            "qd_score_offset": float(self.qd_score_offset),
-            **self._checked_measures(len(ranges)),
-        }
-        for name, value in normal.items():
-            object.__setattr__(self, name, value)
-
-    def _checked_measures(self, measure_dim: int) -> Mapping[str, Any]:
         if (self.dims is None) == (self.centroids is None):
             raise ValueError(
                 "A domain needs either dims, for a grid, or centroids, for CVT cells."
             )
-        for name in ["dims", "measure_names"]:
-            value = getattr(self, name)
-            if value is not None and np.shape(value) != (measure_dim,):
-                raise ValueError(
-                    f"{name} needs one entry for each measure, but ranges is "
-                    f"{self.ranges} and {name} is {value!r}."
-                )
-        checked: dict[str, Any] = {}
+        cells: dict[str, Any] = {"ranges": tuple(map(tuple, ranges.tolist()))}
         if self.dims is None:
-            checked["centroids"] = _checked_centroids(self.centroids, measure_dim)
+            cells["centroids"] = _checked_centroids(self.centroids, len(ranges))
         else:
-            checked["dims"] = tuple(whole("Each of dims", n, 1) for n in self.dims)
-        if self.measure_names is not None:
-            checked["measure_names"] = tuple(map(str, self.measure_names))
-        return checked
+            self._check_one_per_measure("dims", len(ranges))
+            cells["dims"] = tuple(whole("Each of dims", n, 1) for n in self.dims)
+        return cells
+
+    def _categories(self) -> dict[str, Any]:
+        if len(self.ranges) or self.dims is not None or self.centroids is not None:
+            raise ValueError("With categories, leave out ranges, dims and centroids.")
+        given: Any = self.categories
+        # A set has no order, so each process would number the cells in its own way.
+        listed = len(given) and all(
+            isinstance(values, list | tuple | range | np.ndarray)
+            and 0 < len(values) == len(set(values))
+            for values in given
+        )
+        if not listed:
+            raise ValueError(
+                "categories needs a list of distinct values for each measure, but is "
+                f"{given!r:.200}."
+            )
+        return {"categories": tuple(map(tuple, given))}
 
     def archive(self, seed: int | None = None, **options: Any) -> Any:
-        """Returns an empty ``GridArchive`` or ``CVTArchive`` with the domain's cells.
+        """Returns an empty grid, CVT or categorical archive with the domain's cells.
 
         Args:
             seed: The archive's seed.
             options: Further arguments of the archive, such as ``learning_rate``.
         """
         # Not at the top: it takes seconds, and an executor's workers need no pyribs.
-        from ribs.archives import CVTArchive, GridArchive
+        from ribs.archives import CategoricalArchive, CVTArchive, GridArchive
 
         common: dict[str, Any] = {
             "solution_dim": self.solution_dim,
-            "ranges": self.ranges,
             "qd_score_offset": self.qd_score_offset,
             "seed": seed,
         }
+        if self.solution_dtype is not None and "dtype" not in options:
+            options.setdefault("solution_dtype", self.solution_dtype)
+        if self.categories is not None:
+            return CategoricalArchive(categories=self.categories, **common, **options)
+        common["ranges"] = self.ranges
         if self.dims is not None:
             return GridArchive(dims=self.dims, **common, **options)
         centroids = self.centroids
@@ -170,3 +227,22 @@ class Domain(Stored):
             options["nearest_neighbors"] = "sklearn_nn"
             options.setdefault("sklearn_nn_kwargs", {"algorithm": "brute"})
         return CVTArchive(centroids=centroids.copy(), **common, **options)
+
+
+def search_options(domain: Domain) -> dict[str, Any]:
+    """Returns what a domain asks of a search, as arguments of ``nash_portfolio``.
+
+    An ``x0`` or ``sigma`` that the user did not give is left out where the bounds or
+    the initial solutions say more.
+    """
+    names = "x0 sigma lower_bounds upper_bounds kinds initial_solutions operators"
+    options = {name: getattr(domain, name) for name in names.split()}
+    chosen = domain._chosen or {}
+    bounds = [domain.lower_bounds, domain.upper_bounds]
+    if domain.lower_bounds is not None and np.isfinite(bounds).all():
+        options |= dict.fromkeys(chosen)
+    elif domain.initial_solutions is not None and "x0" in chosen:
+        options["x0"] = None
+    if domain.on_failure == "skip":
+        options["on_failure"] = "skip"
+    return {name: value for name, value in options.items() if value is not None}

@@ -1,5 +1,7 @@
 """The QD score AUC of each run in a table of logs."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -39,6 +41,14 @@ def auc_table(logs: pd.DataFrame, *, budget: int | None = None) -> pd.DataFrame:
           run   auc  exact
         0   a  40.0   True
     """
+    table, remarks = run_aucs(logs, budget)
+    for remark in remarks:
+        warn(remark)
+    return table
+
+
+def run_aucs(logs: pd.DataFrame, budget: int | None) -> tuple[pd.DataFrame, list[str]]:
+    """Returns the table of `auc_table`, and its warnings as sentences."""
     if budget is not None and not budget >= 1:
         raise ValueError(f"{option('budget')} must be 1 or more; got {budget!r}.")
     if lacking := [c for c in _NEEDED if c not in logs]:
@@ -77,24 +87,23 @@ def auc_table(logs: pd.DataFrame, *, budget: int | None = None) -> pd.DataFrame:
             }
         )
     table = pd.DataFrame(rows)
-    _warn_of_limits(table, falling)
-    return table
+    return table, list(_limits(table, falling))
 
 
-def _warn_of_limits(table: pd.DataFrame, falling: list[str]) -> None:
+def _limits(table: pd.DataFrame, falling: list[str]) -> Iterator[str]:
     if not table["exact"].all():
-        warn(
+        yield (
             f"The AUC is an estimate for {listing(table['run'][~table['exact']], 3)}: "
             "not every iteration is logged. The bounds hold if the score never falls."
         )
     if falling:
-        warn(
+        yield (
             f"The score falls in {listing(falling, 3)}, so the true AUC may lie "
             "outside the bounds."
         )
     least, most = table["evaluations"].min(), table["evaluations"].max()
     if least != most:
-        warn(
+        yield (
             f"The runs spent from {least} to {most} evaluations, so their AUCs cannot "
             f"be compared. Give {option('budget')} to count the same number of each."
         )

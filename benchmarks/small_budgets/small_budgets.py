@@ -8,7 +8,7 @@ from benchmarks.common import harness
 from benchmarks.common.search import summary
 from benchmarks.common.tables import best, markdown, ratio, values
 
-from . import _ours, _rivals
+from . import _ours
 from ._problems import PROBLEMS
 from ._rivals import BATCH, RIVALS
 

@@ -19,6 +19,11 @@ def has_numeric_measures(archive: Any) -> bool:
     return np.dtype(archive.dtypes["measures"]).kind in "iufb"
 
 
+def is_categorical(archive: Any) -> bool:
+    """Whether measures name categories, which may be numbers too."""
+    return isinstance(archive, CategoricalArchive)
+
+
 def has_cells(archive: Any) -> bool:
     """Whether ``index_of`` names a cell, and not the nearest elite (Proximity, DNS)."""
     return not hasattr(archive, "k_neighbors")

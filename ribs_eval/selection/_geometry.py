@@ -1,10 +1,21 @@
 """Distances in measure space that depend on no unit and no grid."""
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.distance import cdist
 
+from ribs_eval._pyribs import is_categorical
+
 Floats = NDArray[np.float64]
+
+
+def coordinates(archive: Any, measures: ArrayLike) -> Floats:
+    """Returns measures as numbers. Categories stand in a row, in their order."""
+    if is_categorical(archive):
+        measures = archive.int_to_grid_index(archive.index_of(measures))
+    return np.asarray(measures, dtype=np.float64)
 
 
 def extent(measures: Floats) -> Floats:

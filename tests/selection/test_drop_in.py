@@ -150,7 +150,7 @@ def test_an_interrupted_batch_is_credited_to_no_later_emitter(lab, monkeypatch):
             lab.run(scheduler, 1)
         patch.setattr(archive, "add", add)
         lab.run(scheduler, 1)
-    assert not scheduler._gain_rates.rates.any()
+    assert not scheduler._allocator.rates.any()
 
 
 def test_no_bypass_warning_for_seeding_or_for_emitters_that_never_draw(lab):

@@ -1,20 +1,10 @@
-"""The emitters' game, and how the set of active emitters is drawn from it."""
+"""How the set of active emitters is drawn from the emitter game."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ribs_eval.selection._game import Game
 from ribs_eval.selection._geometry import Floats
-
-
-def regret_payoff(rates: Floats) -> Floats:
-    """Returns each emitter's gain in each region, less the best gain there.
-
-    The adversary looks for the region where the selector forgoes most, so a region
-    counts as far as there is something to gain in it. Barren regions are left out.
-    """
-    best = rates.max(axis=0)
-    return (rates - best)[:, best > 0] if best.any() else rates[:, :1].copy()
 
 
 def systematic_sample(

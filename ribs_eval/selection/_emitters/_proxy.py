@@ -11,7 +11,10 @@ class EmitterProxy(Stored):
     Attributes:
         emitter: The emitter that runs in the current iteration.
         emitted: The number of solutions in its latest batch.
+        initial: Whether that batch is its ``initial_solutions``.
     """
+
+    initial = False
 
     def __init__(self, emitter: Any) -> None:
         self.emitter = emitter
@@ -20,6 +23,8 @@ class EmitterProxy(Stored):
 
     def _count(self, solutions: Any) -> Any:
         self.emitted = len(solutions)
+        given = getattr(self.emitter, "initial_solutions", None) is not None
+        self.initial = given and self.emitted > 0 and self.emitter.archive.empty
         return solutions
 
     def ask(self) -> Any:

@@ -1,5 +1,6 @@
 """Emitter selection: a scheduler that draws its active emitters from an equilibrium."""
 
+import copy
 import operator
 import warnings
 from collections.abc import Sequence
@@ -11,26 +12,24 @@ from ribs.schedulers import Scheduler
 
 from ribs_eval._stored import Stored
 from ribs_eval._wrapper import unwrap
-from ribs_eval.selection._game import (
-    Game,
-    Rule,
-    check_exploration,
-    check_rule,
-    solve_game,
-)
+from ribs_eval.selection._allocation._allocator import NOBODY, Allocator
+from ribs_eval.selection._allocation._gain import GainMeter
+from ribs_eval.selection._checks import check_results
+from ribs_eval.selection._game import Game, Rule, check_exploration, check_rule
+from ribs_eval.selection._geometry import coordinates
 from ribs_eval.selection._parents._archive import NashArchive
 from ribs_eval.selection._parents._bypass import BYPASS_WARNING
 from ribs_eval.selection._seeding import generator, reseed
 from ribs_eval.selection._snapshot import require_numeric_elites
 
-from ._active_set import draw_active, regret_payoff, systematic_sample
+from ._active_set import draw_active, systematic_sample
 from ._copies import kinds_of, prior
-from ._gain_rates import GainRates
 from ._proxy import EmitterProxy
 from ._tuning import (
     ITERATIONS_PER_GAME,
     ITERATIONS_TO_ADAPT,
     LONGEST_STREAK,
+    MEMORY,
     STALL_SHARE,
 )
 
@@ -41,7 +40,7 @@ class NashScheduler(Stored):
     Emitters play against regions of measure space on their recent QD gain per
     evaluation, and ``num_active`` of them are drawn from the equilibrium. Every emitter
     is tried once first. Gaussian or Iso+LineDD emitters with nearly equal settings
-    count as one. DQD emitters work too.
+    count as one. DQD emitters work too. Initial solutions are credited to nobody.
 
     Args:
         archive: The archive that the emitters work on.
@@ -110,6 +109,7 @@ class NashScheduler(Stored):
         self._scheduler = Scheduler(
             archive, self._proxies, result_archive, add_mode=add_mode
         )
+        self._add_mode = add_mode
         require_numeric_elites(
             self.result_archive,
             "Give the scheduler a result_archive with numeric measures, for example "
@@ -133,7 +133,8 @@ class NashScheduler(Stored):
         self._unseeded = [self._rng] if seed is None else []
         self._kinds = kinds_of(self._pool.tolist())
         self._prior = prior(self._pool.tolist(), self._kinds)
-        self._gain_rates = GainRates(self.result_archive, self._kinds)
+        self._meter = GainMeter(self.result_archive)
+        self._allocator = Allocator(self._kinds, self.result_archive.measure_dim)
         self._game = Game(
             np.arange(size), np.zeros((size, 1)), np.full(size, 1 / size), np.ones(1)
         )
@@ -178,7 +179,7 @@ class NashScheduler(Stored):
     @property
     def shares(self) -> NDArray[np.float64]:
         """``(pool,)`` each emitter's share of all evaluations so far."""
-        return self._gain_rates.evaluations / max(self._gain_rates.evaluations.sum(), 1)
+        return self._allocator.shares
 
     def ask_dqd(self) -> NDArray[Any]:
         """Draws the active emitters, and returns the solutions that need gradients.
@@ -203,9 +204,7 @@ class NashScheduler(Stored):
             jacobian = np.reshape(
                 jacobian, (0, 1 + archive.measure_dim, archive.solution_dim)
             )
-        self._gain_rates.catch_up()
-        self._scheduler.tell_dqd(objective, measures, jacobian, **fields)
-        self._credit(objective, measures)
+        self._tell("tell_dqd", objective, measures, jacobian=jacobian, **fields)
 
     def ask(self) -> NDArray[Any]:
         """Draws the active emitters, unless ``ask_dqd`` did, and returns their batch.
@@ -233,27 +232,52 @@ class NashScheduler(Stored):
 
         Raises:
             RuntimeError: ``ask`` has not been called.
-            ValueError: A shape is wrong or a value is not finite. The batch is lost,
-                and the next ``ask`` works.
+            ValueError: A shape is wrong or a value is not finite. Tell the batch again
+                with mended values, or ``ask`` for a new one.
         """
-        if self._phase == "asked":
-            self._phase = "between"
-        self._gain_rates.catch_up()
-        self._scheduler.tell(objective, measures, **fields)
-        self._credit(objective, measures)
+        if self._phase in ("asked", "refused"):
+            self._phase = "refused"
+            count = sum(proxy.emitted for proxy in self._proxies)
+            # With add_mode="single", pyribs would add the rows before a bad one.
+            check_results(count, objective, measures)
+        self._tell("tell", objective, measures, **fields)
+        self._phase = "between"
 
-    def _credit(self, objective: ArrayLike | None, measures: ArrayLike) -> None:
+    def _tell(
+        self, method: str, objective: Any, measures: ArrayLike, **fields: Any
+    ) -> None:
+        self._meter.catch_up()
+        # On a copy, as a stock scheduler forgets a batch when it refuses the results.
+        scheduler = copy.copy(self._scheduler)
+        getattr(scheduler, method)(objective, measures, **fields)
+        self._scheduler = scheduler
+
+        active = np.flatnonzero(self._streak)
+        initial = np.array([proxy.initial for proxy in self._proxies])
+        self._untried[active[initial]] = True
         emitted = [proxy.emitted for proxy in self._proxies]
-        owners = np.repeat(np.flatnonzero(self._streak), emitted)
-        self._gain_rates.credit(owners, objective, measures)
+        owners = np.repeat(np.where(initial, NOBODY, active), emitted)
+        objective = np.zeros(len(owners)) if objective is None else objective
+        winners = self._meter.winners(objective, measures)
+        if len(owners):
+            places = coordinates(self.result_archive, measures)
+            self._allocator.credit(owners, places, winners)
         reseed(self._unseeded, measures)
 
     def _begin(self) -> None:
         """Decides who is active, once in each iteration."""
-        if self._phase != "between":
+        if self._phase == "refused":
+            results = self.result_archive
+            self._scheduler = Scheduler(
+                self.archive,
+                self._proxies,
+                None if results is self.archive else results,
+                add_mode=self._add_mode,
+            )
+        elif self._phase != "between":
             return
         self._phase = "drawn"
-        self._gain_rates.age()
+        self._allocator.age(MEMORY)
         self._game_age += 1
         self._streak[self._released()] = 0
         resting = self._overdue()
@@ -274,7 +298,7 @@ class NashScheduler(Stored):
             elif restarts != self._restarts[i]:
                 released[i], self._restarts[i] = True, restarts
         if self._reselect == "stalled" and self._streak.max() >= ITERATIONS_TO_ADAPT:
-            gain = self._gain_rates.rates.sum(axis=1)
+            gain = self._allocator.rates.sum(axis=1)
             floor = STALL_SHARE * np.sort(gain)[-self._num_active]
             released |= (self._streak >= ITERATIONS_TO_ADAPT) & (gain < floor)
         return released
@@ -291,7 +315,7 @@ class NashScheduler(Stored):
             and full
             and self._streak.max() >= LONGEST_STREAK
         ):
-            gain = self._gain_rates.rates.sum(axis=1)
+            gain = self._allocator.rates.sum(axis=1)
             if self._untried.any() or not gain[~self.active].any():
                 veterans = np.flatnonzero(self._streak >= LONGEST_STREAK)
                 resting[veterans[gain[veterans].argmin()]] = True
@@ -309,10 +333,7 @@ class NashScheduler(Stored):
             places -= len(newcomers)
         if places and self._game_age >= ITERATIONS_PER_GAME:
             self._game_age = 0
-            payoff = regret_payoff(self._gain_rates.rates)
-            self._game = (
-                solve_game(self._game.players, payoff, self._rule) or self._game
-            )
+            self._game = self._allocator.play(self._rule) or self._game
         if places:
             at_random = rng.binomial(places, self._exploration)
             if at_random:

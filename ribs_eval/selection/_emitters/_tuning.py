@@ -1,8 +1,5 @@
 """The constants of the emitter selector, with their reasons."""
 
-# Regions of measure space. On one region a game is merely greedy; on many, each has too
-# few gains to tell emitters apart.
-REGIONS = 16
 # The weight that an iteration's evidence keeps in the next. About 30 iterations count,
 # which evens out the bursts in which an evolution strategy gains.
 MEMORY = 0.97
@@ -19,6 +16,3 @@ LONGEST_STREAK = 50
 # Emitters whose step sizes are within this factor count as copies. Their gains differ
 # by less than the noise in them, and steps that a user means to compare differ by more.
 NEAR_COPY_FACTOR = 1.3
-# So many elites of a large archive suffice to tell what an empty cell counts as, and
-# keep the cost of an iteration from growing with the archive.
-SAMPLED_ELITES = 10_000

@@ -313,15 +313,13 @@ class NashArchive(ArchiveWrapper):
         return (1 - self._exploration) * weights + self._exploration / len(weights)
 
     def _draw(self, n: int, weights: NDArray[np.float64], support: Rows) -> Rows:
-        # IsoLine takes the first half as bases and the second as mates. With the
-        # uniform draws in front, the whole archive is varied towards the equilibrium.
         uniform = self._rng.binomial(n, self._exploration)
-        return np.concatenate(
-            [
-                self._rng.integers(len(weights), size=uniform),
-                self._rng.choice(support, n - uniform, p=weights[support]),
-            ]
-        )
+        rows = [
+            self._rng.integers(len(weights), size=uniform),
+            self._rng.choice(support, n - uniform, p=weights[support]),
+        ]
+        # An emitter may take the first half as parents and the second as mates.
+        return self._rng.permutation(np.concatenate(rows))
 
     def _draw_distinct(self, n: int, weights: NDArray[np.float64], _: Rows) -> Rows:
         chances = np.maximum(self._chances(weights), 1e-200)

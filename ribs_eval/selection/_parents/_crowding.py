@@ -36,8 +36,27 @@ def crowding_payoff(points: Floats, priority: Floats) -> Floats:
     return -np.exp(-cdist(points, points) / REACH) / priority[:, None]
 
 
+def shortlist(
+    advantage: Floats, draws: Floats, rng: np.random.Generator
+) -> tuple[NDArray[np.intp], Floats]:
+    """Returns the positions of the candidates of highest priority, and theirs.
+
+    Priority is a candidate's advantage, less so the more often it has been drawn.
+    """
+    # Where none leads, as on a full plateau, the least drawn come first.
+    least = 1e-6 * advantage.max(initial=0.0) or 1.0
+    priority = (advantage + least) / (PATIENCE + draws)
+    if len(priority) <= SHORTLIST:
+        return np.arange(len(priority)), priority
+    # Ties would otherwise go to one end of the archive.
+    jittered = priority * (1 + 1e-6 * rng.random(len(priority)))
+    top = np.sort(np.argpartition(-jittered, SHORTLIST)[:SHORTLIST])
+    return top, priority[top]
+
+
 def crowding_game(points: Floats, priority: Floats, rule: Rule) -> Game | None:
     """Plays the game among well spread candidates; ``players`` are their positions."""
+    priority = np.maximum(priority / priority.max(), LEAST_PRIORITY)
     players = farthest_points(points, PLAYERS, priority)
     payoff = crowding_payoff(points[players], priority[players])
     mixes = shared_support_nash(payoff) if rule == "nash" else None
@@ -117,7 +136,7 @@ class CrowdingGame(Stored):
     def _shortlist(
         self, archive: Any, snapshot: Snapshot, rows: NDArray[np.intp], unit: Floats
     ) -> tuple[NDArray[np.intp], Floats]:
-        """Returns the ``rows`` of highest priority, and theirs relative to the top."""
+        """Returns the ``rows`` of highest priority, and theirs."""
         distinct = (
             snapshot.measures if len(rows) == len(snapshot) else snapshot.measures[rows]
         )
@@ -129,17 +148,8 @@ class CrowdingGame(Stored):
         self._advantage[rows] = local_advantage(
             archive, snapshot, rows, steps, unit, self._rng
         )
-        rows, priority = self._best(rows)
-        return rows, np.maximum(priority / priority.max(), LEAST_PRIORITY)
+        return self._best(rows)
 
     def _best(self, rows: NDArray[np.intp]) -> tuple[NDArray[np.intp], Floats]:
-        lead = self._advantage[rows]
-        # Where no elite leads, as on a full plateau, the least drawn come first.
-        least = 1e-6 * lead.max(initial=0.0) or 1.0
-        priority = (lead + least) / (PATIENCE + self._draws[rows])
-        if len(rows) <= SHORTLIST:
-            return rows, priority
-        # Ties would otherwise go to one end of the archive.
-        jittered = priority * (1 + 1e-6 * self._rng.random(len(rows)))
-        top = np.sort(np.argpartition(-jittered, SHORTLIST)[:SHORTLIST])
-        return rows[top], priority[top]
+        top, priority = shortlist(self._advantage[rows], self._draws[rows], self._rng)
+        return rows[top], priority

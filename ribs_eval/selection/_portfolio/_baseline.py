@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ribs_eval._stored import Stored
-from ribs_eval.selection._emitters._tuning import SAMPLED_ELITES
+from ribs_eval.selection._allocation._gain import SAMPLED_ELITES
 from ribs_eval.selection._geometry import Floats
 from ribs_eval.selection._snapshot import empty_cell_objective
 
@@ -34,11 +34,6 @@ class SmoothBaseline(Stored):
         self._learned = np.zeros(len(points))
         self._unlearned = np.ones(len(points))
         self.floor = float(archive.qd_score_offset)
-        if not np.isfinite(self.floor):
-            raise ValueError(
-                f"The archive's qd_score_offset must be finite, not {self.floor}. Give "
-                "a lower bound of the objective, or leave it at 0."
-            )
         self._floor_age = 0
 
     def improvements(self, objective: ArrayLike, places: Floats) -> Floats:
@@ -52,7 +47,7 @@ class SmoothBaseline(Stored):
             weights += 1e-9 - weights[:, -1:]
         weights /= weights.sum(axis=1, keepdims=True)
 
-        self.follow_floor()
+        self._follow_floor()
         baseline = self._learned[points] + self._unlearned[points] * self.floor
         lead = objective[:, None] - baseline
         self._raise(points, weights * (lead > 0), objective)
@@ -69,7 +64,7 @@ class SmoothBaseline(Stored):
         self._learned[met] += step * (total[met] / mass[met] - self._learned[met])
         self._unlearned[met] *= 1 - step
 
-    def follow_floor(self) -> None:
+    def _follow_floor(self) -> None:
         """Reads what an empty cell counts as; in a large archive, only now and then."""
         archive = self._archive
         self._floor_age += 1

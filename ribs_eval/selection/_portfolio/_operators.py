@@ -1,15 +1,15 @@
-"""The variation operators, and the step size that each learns from its gains."""
+"""The built-in variation operators, each with a step size learned from its gains."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
-from ribs_eval._stored import Stored
 from ribs_eval.selection._geometry import Floats
 
+from ._parameters import ParameterSpace
+from ._source import Context, Outcome, Rows, Solutions, Source, Tickets
 from ._tuning import (
     LARGEST_DEVIATION,
     LINE_SIGMA,
@@ -21,58 +21,54 @@ from ._tuning import (
     STEP_SPREAD,
 )
 
-# Each takes (count, parameters) arrays: parents, their mates, and Gaussian noise.
+# An offspring is parent + mix × (mate - parent) + mask × noise. An operator gives the
+# mix and the mask, for a count of offspring and a number of parameters.
+Pattern: TypeAlias = Callable[[int, int, Generator], tuple[Any, Any]]
 
 
-def _gaussian(parent: Floats, mate: Floats, noise: Floats, rng: Generator) -> Floats:
-    return parent + noise
+def _gaussian(count: int, size: int, rng: Generator) -> tuple[Any, Any]:
+    return 0.0, 1.0
 
 
-def _sparse(parent: Floats, mate: Floats, noise: Floats, rng: Generator) -> Floats:
-    count, size = parent.shape
-    changed = rng.random(parent.shape) < min((SPARSE_PARAMETERS - 1) / size, 0.25)
+def _sparse(count: int, size: int, rng: Generator) -> tuple[Any, Any]:
+    changed = rng.random((count, size)) < min((SPARSE_PARAMETERS - 1) / size, 0.25)
     changed[np.arange(count), rng.integers(size, size=count)] = True
-    return parent + noise * changed
+    return 0.0, changed
 
 
-def _line(parent: Floats, mate: Floats, noise: Floats, rng: Generator) -> Floats:
-    return parent + noise + rng.normal(0, LINE_SIGMA, (len(mate), 1)) * (mate - parent)
+def _line(count: int, size: int, rng: Generator) -> tuple[Any, Any]:
+    return rng.normal(0, LINE_SIGMA, (count, 1)), 1.0
 
 
-def _away(parent: Floats, mate: Floats, noise: Floats, rng: Generator) -> Floats:
-    step = np.abs(rng.normal(0, LINE_SIGMA, (len(mate), 1)))
-    return parent + noise + step * (parent - mate)
+def _away(count: int, size: int, rng: Generator) -> tuple[Any, Any]:
+    return -np.abs(rng.normal(0, LINE_SIGMA, (count, 1))), 1.0
 
 
-def _uniform(parent: Floats, mate: Floats, noise: Floats, rng: Generator) -> Floats:
-    swapped = rng.random(parent.shape) < rng.uniform(0, 0.5, (len(mate), 1))
-    return np.where(swapped, mate, parent) + noise
+def _uniform(count: int, size: int, rng: Generator) -> tuple[Any, Any]:
+    return rng.random((count, size)) < rng.uniform(0, 0.5, (count, 1)), 1.0
 
 
-def _two_point(parent: Floats, mate: Floats, noise: Floats, rng: Generator) -> Floats:
-    count, size = parent.shape
+def _two_point(count: int, size: int, rng: Generator) -> tuple[Any, Any]:
     first, length = rng.integers(size, size=(2, count, 1))
-    swapped = (np.arange(size) - first) % size <= length // 2
-    return np.where(swapped, mate, parent) + noise
+    return (np.arange(size) - first) % size <= length // 2, 1.0
 
 
 class Operator(NamedTuple):
     """A way to make an offspring.
 
     Attributes:
-        vary: Makes offspring of parents, mates and noise.
-        step: The noise to begin with, in units of ``sigma``.
+        pattern: Gives the mix and the mask.
+        step: The noise to begin with, in units of the parameters' steps.
         recent_parents: The share of parents that are recent elites, not uniform draws.
         recent_mates: The same for mates.
     """
 
-    vary: Callable[[Floats, Floats, Floats, Generator], Floats]
+    pattern: Pattern
     step: float
     recent_parents: float
     recent_mates: float
 
 
-# The first one's step size is also that of a new evolution strategy.
 OPERATORS = {
     "Gaussian": Operator(_gaussian, 0.5, 1, 0),
     "sparse Gaussian": Operator(_sparse, 4, 1, 0),
@@ -84,50 +80,64 @@ OPERATORS = {
 }
 
 
-class Variation(Stored):
-    """Applies the operators, each with noise around its own step size."""
+def offspring(
+    pattern: Pattern,
+    parents: Floats,
+    mates: Floats,
+    steps: Floats,
+    space: ParameterSpace,
+    rng: Generator,
+) -> Floats:
+    """Returns a point for each parent, with noise of ``(count, parameters)`` steps."""
+    mix, mask = pattern(*parents.shape, rng)
+    noise = mask * steps * rng.standard_normal(parents.shape)
+    points = parents + mix * (mates - parents) + noise
+    if space.whole.any():
+        crossing, chance, level = rng.random((3, *parents.shape))
+        # Rounded at random, so that steps below a half still move some.
+        points = np.where(space.whole & ~space.log, np.floor(points + chance), points)
+        # A category has no neighbours: its noise is the chance of any other one.
+        kept = np.where(crossing < mix, mates, parents)
+        first = np.where(space.category, space.lower_bounds, 0)
+        levels = np.where(space.category, space.upper_bounds - first + 1, 1)
+        other = first + (kept - first + np.ceil(level * (levels - 1))) % levels
+        drawn = np.where(chance < np.abs(noise), other, kept)
+        points = np.where(space.category, drawn, points)
+    return points
 
-    def __init__(self, sigma: Floats, rng: Generator) -> None:
-        self._sigma = sigma
-        self._rng = rng
-        self._log_factors = np.zeros(len(OPERATORS))
-        self._deviations = np.zeros(0)  # Of the latest offspring, from those factors.
+
+class BuiltInOperator(Source):
+    """One of ``OPERATORS``. A ticket is the log of a step over the usual one."""
+
+    def __init__(self, name: str, context: Context, log_factor: float = 0.0) -> None:
+        self._name = name
+        self._context = context
+        self._log_factor = log_factor
 
     @property
     def steps(self) -> Floats:
-        """``(parameters,)`` the step sizes that suit Gaussian mutation now."""
-        return self._sigma * np.exp(self._log_factors[0])
+        """``(parameters,)`` the parameters' steps, times the factor learned so far."""
+        return self._context.parameters.steps * np.exp(self._log_factor)
 
-    def offspring(
-        self, operators: NDArray[np.intp], draw: Callable[[Floats], Floats]
-    ) -> Floats:
-        """Returns an offspring for each entry of ``operators``, which is sorted.
+    def propose(self, count: int) -> tuple[Solutions, Tickets]:
+        """Returns offspring with noise of many sizes around its own."""
+        space, rng = self._context.parameters, self._context.rng
+        pattern, step, *recent = OPERATORS[self._name]
+        parents, mates = map(space.encode, self._context.parents.pairs(count, *recent))
+        deviations = rng.normal(0, STEP_SPREAD, count)
+        deviations = deviations.clip(-LARGEST_DEVIATION, LARGEST_DEVIATION)
+        steps = step * np.exp(deviations[:, None]) * self.steps
+        points = offspring(pattern, parents, mates, steps, space, rng)
+        return space.decode(points), deviations
 
-        ``draw`` returns a parent for each chance that it is a recent elite.
-        """
-        rng, table = self._rng, list(OPERATORS.values())
-        step, *chances = np.array([row[1:] for row in table])[operators].T
-        parents, mates = np.split(draw(np.concatenate(chances)), 2)
-        deviations = rng.normal(0, STEP_SPREAD, len(operators))
-        self._deviations = np.clip(deviations, -LARGEST_DEVIATION, LARGEST_DEVIATION)
-        step = step * np.exp(self._log_factors[operators] + self._deviations)
-        noise = rng.standard_normal(parents.shape) * self._sigma * step[:, None]
-        ends = np.searchsorted(operators, np.arange(1, len(table)))
-        parts = (np.split(rows, ends) for rows in [parents, mates, noise])
-        return np.concatenate(
-            [row.vary(*arrays, rng) for row, *arrays in zip(table, *parts, strict=True)]
-        )
-
-    def learn(self, operators: NDArray[np.intp], gains: Floats, rounds: float) -> None:
-        """Moves each step size towards those of the offspring that gained."""
+    def learn(self, tickets: Tickets, rows: Rows, outcome: Outcome) -> None:
+        """Moves the step size towards those of the offspring that gained."""
+        factor, gains = self._log_factor, np.maximum(outcome.gains[rows], 0.0)
         if gains.any():
             gains = gains / gains.max()
-            total, squares, pull = (
-                np.bincount(operators, values, len(OPERATORS))
-                for values in [gains, gains**2, gains * self._deviations]
-            )
-            # The mean deviation is pull / total, of total² / squares gains in effect.
+            # The mean deviation is of total² / squares gains in effect.
+            total, squares = gains.sum(), gains @ gains
             doubt = total**2 + STEP_EVIDENCE * squares
-            self._log_factors += STEP_RATE * pull * total / np.where(doubt, doubt, 1)
-        self._log_factors *= (1 - STEP_RETURN) ** rounds
-        self._log_factors = np.clip(self._log_factors, *np.log(STEP_LIMITS))
+            factor += STEP_RATE * float(gains @ tickets) * total / doubt
+        factor *= (1 - STEP_RETURN) ** outcome.rounds
+        self._log_factor = min(max(factor, STEP_LIMITS[0]), STEP_LIMITS[1])

@@ -1,101 +1,143 @@
-"""The portfolio's scheduler, and the call that builds it."""
+"""The scheduler that ``nash_portfolio`` returns."""
 
 import numbers
-import warnings
-from collections.abc import Collection
 from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from ribs.schedulers import Scheduler
 
-from ribs_eval._stored import Stored
-from ribs_eval.selection._game import Rule, check_rule
+from ribs_eval._stored import Stored, old_names
+from ribs_eval.selection._allocation._gain import NO_WINNERS
 
 from ._emitter import PortfolioEmitter
+from ._portfolio import Portfolio, Proposal
+
+__getattr__ = old_names(__name__)
+
+
+def check_count(name: str, count: Any) -> int:
+    """Returns a number of solutions, or refuses it."""
+    if not isinstance(count, numbers.Integral) or count < 1:
+        raise ValueError(f"{name} must be a positive integer, not {count!r}.")
+    return int(count)
 
 
 class PortfolioScheduler(Stored, Scheduler):
-    """A pyribs ``Scheduler`` whose one emitter is the portfolio."""
+    """A pyribs ``Scheduler`` whose one emitter is the portfolio.
+
+    Besides ``ask`` and ``tell`` it has ``propose`` and ``report``, with which any
+    number of batches can be under way. Call it from one thread.
+    """
+
+    def __init__(
+        self, archive: Any, result_archive: Any, portfolio: Portfolio, batch_size: int
+    ) -> None:
+        emitter = PortfolioEmitter(portfolio, batch_size)
+        super().__init__(archive, [emitter], result_archive)
+        self._portfolio = portfolio
+        self._asked: Proposal | None = None
+        self._refused = False
 
     @property
     def shares(self) -> dict[str, float]:
-        """Each part's share of all evaluations so far, by name."""
+        """Each source's share of the evaluations so far, by name.
+
+        Initial solutions and the first space-filling sample count for none.
+        """
+        return self._portfolio.shares
+
+    @property
+    def batch_size(self) -> int:
+        """The number of solutions that each ``ask`` returns."""
         emitter: Any = self.emitters[0]
-        return emitter.shares
+        return emitter.batch_size
 
+    @property
+    def on_failure(self) -> str:
+        """What a result with NaN leads to: ``"raise"`` or ``"skip"``."""
+        return "skip" if self._portfolio.skips_failures else "raise"
 
-def nash_portfolio(
-    archive: Any,
-    *,
-    x0: ArrayLike,
-    sigma: ArrayLike,
-    batch_size: int = 540,
-    bounds: Collection[tuple[float | None, float | None] | None] | None = None,
-    lower_bounds: ArrayLike | None = None,
-    upper_bounds: ArrayLike | None = None,
-    rule: Rule = "nash",
-    seed: int | np.random.SeedSequence | None = None,
-) -> PortfolioScheduler:
-    """Returns a scheduler for a gradient-free search that needs no tuning.
+    @property
+    def failures(self) -> int:
+        """How many evaluations have failed."""
+        return self._portfolio.failures
 
-    Evolution strategies with a ``SmoothImprovementRanker`` and seven variation
-    operators share each batch, by the equilibrium of a game on their recent gains in QD
-    score. The operators learn their own step sizes. The results are in ``archive``.
+    @property
+    def pending(self) -> tuple[Proposal, ...]:
+        """The proposals under way. After a resume, report or abandon each."""
+        return self._portfolio.pending
 
-    Args:
-        archive: A Grid, CVT, SlidingBoundaries or Categorical archive, which may hold
-            elites already. Set its ``qd_score_offset`` to a lower bound of the
-            objective.
-        x0: Where the search starts: one solution, or one number for all parameters.
-        sigma: A first guess at the step size: one number, or one for each parameter.
-        batch_size: The number of solutions that each ``ask`` returns.
-        bounds: A ``(lower, upper)`` pair for each parameter, as in pyribs. None stands
-            for no bound.
-        lower_bounds: In place of ``bounds``: one number, or one for each parameter.
-        upper_bounds: Likewise.
-        rule: For ablations: ``"uniform"`` or ``"greedy"`` choice in place of the
-            equilibria.
-        seed: Seeds the search. As in pyribs, a run repeats only if the archive is
-            seeded too.
+    def propose(self, n: int | None = None) -> Proposal:
+        """Returns ``n`` solutions, by default a batch, as ``proposal.solutions``.
 
-    Returns:
-        A pyribs ``Scheduler``. Its ``shares`` maps the name of each part of the
-        portfolio to its share of the evaluations so far.
+        ``proposal.sources`` names where each came from.
+        """
+        count = self.batch_size if n is None else check_count("n", n)
+        return self._portfolio.propose(count)
 
-    Raises:
-        ValueError: The archive has no cells, no floating-point solutions or no finite
-            ``qd_score_offset``, a shape is wrong, ``sigma`` or ``batch_size`` is not
-            positive, or ``x0`` is outside the bounds.
+    def report(
+        self,
+        proposal: Proposal,
+        objective: ArrayLike,
+        measures: ArrayLike,
+        **fields: Any,
+    ) -> None:
+        """Takes the results of a proposal, at any time after it was made.
 
-    Example:
-        >>> from ribs.archives import GridArchive
-        >>> archive = GridArchive(solution_dim=9, dims=[9, 9], ranges=[(-5, 5)] * 2)
-        >>> scheduler = nash_portfolio(archive, x0=0, sigma=0.5, batch_size=50)
-        >>> for _ in range(20):
-        ...     x = scheduler.ask()
-        ...     scheduler.tell(100 - np.sum(x**2, axis=1), x[:, :2])
-        >>> x.shape, len(archive) > 40
-        ((50, 9), True)
-    """
-    check_rule(rule)
-    if not isinstance(batch_size, numbers.Integral) or batch_size < 1:
-        raise ValueError(f"batch_size must be a positive integer, not {batch_size!r}.")
-    emitter = PortfolioEmitter(
-        archive,
-        x0=x0,
-        sigma=sigma,
-        batch_size=int(batch_size),
-        seed=seed,
-        rule=rule,
-        bounds=bounds,
-        lower_bounds=lower_bounds,
-        upper_bounds=upper_bounds,
-    )
-    if getattr(archive, "learning_rate", 1) < 1:
-        warnings.warn(
-            "An archive with a learning_rate below 1 lets worse solutions replace its "
-            "elites. The portfolio needs no thresholds: give it a plain archive.",
-            stacklevel=2,
+        Args:
+            proposal: What ``propose`` returned.
+            objective: ``(n,)`` objectives.
+            measures: ``(n, measure_dim)`` measures.
+            fields: The archive's extra fields.
+
+        Raises:
+            ValueError: The proposal was reported or abandoned before. Or a shape is
+                wrong, or a value is not finite without ``on_failure="skip"``; the
+                proposal is then still under way.
+        """
+        portfolio = self._portfolio
+        failed, data = portfolio.successes(
+            proposal, objective=objective, measures=measures, **fields
         )
-    return PortfolioScheduler(archive, [emitter])
+        winners = NO_WINNERS
+        if data:
+            if self.archive is not self.result_archive:
+                self.archive.add(**data)
+            winners = portfolio.insertion.add(data)
+        portfolio.learn(proposal, failed, data, winners)
+        self._forget(proposal)
+
+    def abandon(self, proposal: Proposal) -> None:
+        """Drops a proposal that will get no results. It counts as no evaluation."""
+        self._portfolio.abandon(proposal)
+        self._forget(proposal)
+
+    def ask(self) -> NDArray[Any]:
+        """Returns exactly ``batch_size`` solutions.
+
+        Raises:
+            RuntimeError: The last batch has not been told.
+        """
+        if self._asked is not None:
+            if not self._refused:
+                raise RuntimeError(
+                    "ask cannot be called immediately after ask. To have several "
+                    "batches under way, use propose and report."
+                )
+            self.abandon(self._asked)
+        self._asked, self._refused = self.propose(), False
+        return self._asked.solutions
+
+    def tell(self, objective: Any, measures: ArrayLike, **fields: Any) -> None:
+        """Takes the results for ``ask``, as ``report`` does.
+
+        If it refuses them, tell them again with mended values, or ``ask`` anew.
+        """
+        if self._asked is None:
+            raise RuntimeError("tell() was called without calling ask().")
+        self._refused = True
+        self.report(self._asked, objective, measures, **fields)
+
+    def _forget(self, proposal: Proposal) -> None:
+        if self._asked is not None and self._asked._key == proposal._key:
+            self._asked = None

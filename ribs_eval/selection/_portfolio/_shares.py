@@ -1,66 +1,70 @@
-"""Divides each batch among the operators and the strategies, by the emitter game."""
+"""Divides each proposal among the sources, by the emitter game."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ribs_eval._stored import Stored
-from ribs_eval.selection._emitters._active_set import regret_payoff
-from ribs_eval.selection._emitters._gain_rates import region_centres, regions_of
-from ribs_eval.selection._emitters._tuning import REGIONS
-from ribs_eval.selection._game import Rule, solve_game
+from ribs_eval.selection._allocation._allocator import Allocator
+from ribs_eval.selection._allocation._gain import Winners
+from ribs_eval.selection._game import Rule
 from ribs_eval.selection._geometry import Floats
 
-from ._tuning import EVEN_SHARE, MEMORY, ROUNDS_PER_GAME, SHARE_RATE, STRATEGY_SHARE
+from ._tuning import (
+    EVALUATIONS_PER_ROUND,
+    EVEN_SHARE,
+    MEMORY,
+    ROUNDS_PER_GAME,
+    ROUNDS_PER_RUN,
+    SHARE_RATE,
+)
+
+Limits = tuple[float, float] | None
 
 
-class Shares(Stored):
-    """Follows the gain per evaluation of each player, by region of measure space.
+def shares_within(weights: Floats, limits: Sequence[Limits]) -> Floats:
+    """Returns shares that follow the weights, as ``Source.limits`` describes."""
+    weights, shares = weights + 1e-9, np.zeros(len(weights))
+    left = np.ones(len(weights), dtype=bool)
+    for i, pair in enumerate(limits):
+        if pair is not None:
+            part = np.interp(weights[i] / weights[left].sum(), [0, 1], pair)
+            shares[i], left[i] = part * (1 - shares.sum()), False
+    if left.any():
+        parts = (1 - EVEN_SHARE) * weights[left] / weights[left].sum()
+        shares[left] = (parts + EVEN_SHARE / left.sum()) * (1 - shares.sum())
+    return shares / shares.sum()
 
-    The players are the operators and, last, the strategies as one.
+
+class SourceWeights(Stored):
+    """A weight for each source, which moves towards each equilibrium of their game.
 
     Attributes:
-        evaluations: ``(players,)`` all evaluations so far.
+        allocator: Has their gains and evaluations.
+        weights: ``(sources,)``, which sum to 1.
     """
 
-    def __init__(self, operators: int, measure_dim: int, rule: Rule) -> None:
-        self.evaluations = np.zeros(operators + 1, dtype=np.int64)
+    def __init__(self, priors: Floats, measure_dim: int, rule: Rule) -> None:
+        self.allocator = Allocator(np.arange(len(priors)), measure_dim)
+        self.weights = priors / priors.sum()
         self._rule = rule
-        self._gains = np.zeros((operators + 1, REGIONS))
-        self._spent = np.zeros(operators + 1)
-        self._centres = region_centres(measure_dim)
-        self._corners = np.zeros((0, measure_dim))
-        self._weights = np.full(operators + 1, 1 / (operators + 1))
         self._rounds = 0.0  # Since the last game.
 
-    @property
-    def strategies(self) -> float:
-        """The strategies' share of the next batch."""
-        return float(np.interp(self._weights[-1], [0, 1], STRATEGY_SHARE))
-
-    @property
-    def operators(self) -> Floats:
-        """``(operators,)`` how the rest is divided."""
-        weights = self._weights[:-1] + 1e-9
-        return (1 - EVEN_SHARE) * weights / weights.sum() + EVEN_SHARE / len(weights)
+    def rounds(self, evaluations: int) -> float:
+        """Returns how many rounds a batch of this size counts as."""
+        shortest, longest = EVALUATIONS_PER_ROUND
+        length = self.allocator.evaluations.sum() / ROUNDS_PER_RUN
+        return min(evaluations / min(max(length, shortest), longest), 1.0)
 
     def credit(
-        self, owners: NDArray[np.intp], places: Floats, gains: Floats, rounds: float
+        self, owners: NDArray[np.intp], places: Floats, winners: Winners, rounds: float
     ) -> None:
-        """Books a batch, of which player ``owners[i]`` made row i."""
-        spent = np.bincount(owners, minlength=len(self._spent))
-        self.evaluations += spent
-        self._spent = MEMORY**rounds * self._spent + spent
-        self._gains *= MEMORY**rounds
-        won = gains > 0
-        regions, self._corners = regions_of(places[won], self._corners, self._centres)
-        np.add.at(self._gains, (owners[won], regions), gains[won])
+        """Books a batch, of which source ``owners[i]`` made row i."""
+        self.allocator.age(MEMORY**rounds)
+        self.allocator.credit(owners, places, winners)
         self._rounds += rounds
         if self._rounds >= ROUNDS_PER_GAME:
             self._rounds = 0.0
-            self._play()
-
-    def _play(self) -> None:
-        rates = self._gains / np.maximum(self._spent, 1.0)[:, None]
-        payoff = regret_payoff(rates / (rates.max() or 1.0))
-        if game := solve_game(np.arange(len(rates)), payoff, self._rule):
-            self._weights += SHARE_RATE * (game.weights - self._weights)
+            if game := self.allocator.play(self._rule):
+                self.weights += SHARE_RATE * (game.weights - self.weights)

@@ -6,17 +6,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import qmc
 
-from ribs_eval._pyribs import has_cells, has_numeric_measures, stores_elites
+from ribs_eval._pyribs import has_cells, is_categorical, stores_elites
 from ribs_eval._stored import Stored
 from ribs_eval._wrapper import unwrap
-from ribs_eval.selection._geometry import Floats, extent
+from ribs_eval.selection._geometry import Floats, coordinates, extent
 
 
 class MeasureSpace(Stored):
     """The box that an archive's cells fill. Categories stand in a row, in their order.
 
     Raises:
-        ValueError: The archive has no cells.
+        ValueError: The archive has no cells, or no finite ``qd_score_offset``.
     """
 
     def __init__(self, archive: Any) -> None:
@@ -25,8 +25,13 @@ class MeasureSpace(Stored):
                 f"{type(unwrap(archive)).__name__} has no cells of elites. Use a Grid, "
                 "CVT, SlidingBoundaries or Categorical archive."
             )
+        if not np.isfinite(offset := float(archive.qd_score_offset)):
+            raise ValueError(
+                f"The archive's qd_score_offset must be finite, not {offset}. Give a "
+                "lower bound of the objective, or leave it at 0."
+            )
         self._archive = archive
-        if not has_numeric_measures(archive):
+        if is_categorical(archive):
             corners = np.array([0 * archive.dims, archive.dims]) - 0.5
         elif hasattr(archive, "centroids"):
             corners = np.array(archive.centroids, dtype=np.float64)
@@ -36,10 +41,11 @@ class MeasureSpace(Stored):
 
     def locate(self, measures: ArrayLike) -> Floats:
         """Returns where measures lie in the box; those outside it lie on its edge."""
-        archive = self._archive
-        if not has_numeric_measures(archive):
-            measures = archive.int_to_grid_index(archive.index_of(measures))
-        return np.clip((np.asarray(measures) - self._low) / self._size, 0.0, 1.0)
+        return self.place(coordinates(self._archive, measures))
+
+    def place(self, numbers: Floats) -> Floats:
+        """Does the same for measures whose categories are given by their positions."""
+        return np.clip((numbers - self._low) / self._size, 0.0, 1.0)
 
     def points(self, most: int) -> Floats:
         """Returns the centre of each cell, or ``most`` points spread among them."""

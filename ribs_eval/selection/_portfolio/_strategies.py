@@ -1,52 +1,58 @@
 """Evolution strategies that take any share of a batch of any size."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from ribs.emitters.opt import CMAEvolutionStrategy, SeparableCMAEvolutionStrategy
 
 from ribs_eval._stored import Stored
-from ribs_eval.selection._geometry import Floats
+from ribs_eval.selection._geometry import Floats, reflect
 
+from ._baseline import SmoothBaseline
+from ._operators import BuiltInOperator
+from ._source import Context, Outcome, Rows, Solutions, Source, Tickets
 from ._tuning import (
+    ENOUGH_RESULTS,
     FIRST_STEPS,
     FULL_COVARIANCE_UP_TO,
     IMPROVEMENT_MEMORY,
     LARGEST_POPULATION,
+    LEARNING_RATE,
     LEAST_GENERATIONS,
     LOSING_SHARE,
     POPULATIONS_PER_BATCH,
     RESTART_SPREAD,
     STEP_JITTER,
+    STRATEGY_SHARE,
+    STRATEGY_SHARE_AMONG_OTHERS,
     TRIAL_GENERATIONS,
 )
 
-# Returns the centre and the step sizes of a new strategy.
-Start = Callable[[], tuple[Floats, Floats]]
-
 
 class Strategy(Stored):
-    """One run of pyribs' CMA-ES, whose generation can be spread over several batches.
+    """One run of pyribs' CMA-ES, whose generation can be spread over many proposals.
 
-    It searches in units of its first steps, so no tolerance depends on the user's.
+    It searches in units of its first steps, so no tolerance depends on the user's. A
+    parameter with a step of 0 stays as it is.
 
     Attributes:
         generations: How many it has completed.
         improvement: The recent mean of the values it was told, counting losses as 0.
+        finished: Whether another should take its place.
     """
 
     def __init__(
         self, centre: Floats, steps: Floats, population: int, seed: int
     ) -> None:
-        full = len(centre) <= FULL_COVARIANCE_UP_TO
+        size = np.count_nonzero(steps)
+        full = size <= FULL_COVARIANCE_UP_TO
         kind = CMAEvolutionStrategy if full else SeparableCMAEvolutionStrategy
-        self._optimizer: Any = kind(1.0, len(centre), population, seed)
-        self._optimizer.reset(np.zeros(len(centre)))
+        self._optimizer: Any = kind(1.0, size, population, seed)
+        self._optimizer.reset(np.zeros(size))
         self._centre, self._steps = centre, steps
-        self._generation = np.zeros((0, len(centre)))
-        self._values = np.zeros(0)
-        self._waiting = False
+        self._generation = np.zeros((0, size))
+        self._values = np.zeros(0)  # NaN until a result is in.
+        self._asked = 0
         self.generations = 0
         self.improvement = 0.0
         self.finished = False
@@ -56,90 +62,151 @@ class Strategy(Stored):
         """``(parameters,)`` its first steps, times its latest generation's spread."""
         return self._steps * np.sqrt(self._generation.var(axis=0).mean())
 
-    def ask(self, most: int) -> Floats:
-        """Returns up to ``most`` solutions of the current generation."""
-        # A batch that was refused may be refused again, so its generation is dropped.
-        if self._waiting or not len(self._values):
-            self._generation, self._values = self._optimizer.ask(), np.zeros(0)
-        self._waiting = True
-        return self._centre + self._steps * self._generation[len(self._values) :][:most]
+    def ask(self, most: int) -> tuple[Floats, Rows]:
+        """Returns up to ``most`` points of the current generation, and their rows."""
+        if not len(self._values):
+            self._generation, self._asked = self._optimizer.ask(), 0
+            self._values = np.full(len(self._generation), np.nan)
+        rows = np.arange(self._asked, min(self._asked + most, len(self._values)))
+        self._asked += len(rows)
+        points = np.tile(self._centre, (len(rows), 1))
+        moving = self._steps > 0
+        points[:, moving] += self._steps[moving] * self._generation[rows]
+        return points, rows
 
-    def tell(self, values: Floats) -> None:
-        """Takes the values to rank by, and adapts if that ends a generation."""
-        self._waiting = False
-        self._values = np.append(self._values, values)
-        if len(self._values) < len(self._generation):
+    def tell(self, rows: Rows, values: Floats) -> None:
+        """Takes the values to rank by: minus infinity where there is no result."""
+        self._values[rows] = values
+        self.adapt_if_told(1.0)
+
+    def adapt_if_told(self, share: float) -> None:
+        """Ends the generation, if all of it is out and this share of it is back."""
+        values = self._values
+        if not 0 < len(values) == self._asked or np.isnan(values).mean() > 1 - share:
             return
-        values, self._values = self._values, np.zeros(0)
-        order = np.argsort(-values, kind="stable")
-        self._optimizer.tell(order, values, len(values) // 2)
-        rate = 1 - IMPROVEMENT_MEMORY if self.generations else 1
-        self.improvement += rate * (np.maximum(values, 0).mean() - self.improvement)
+        self._values = np.zeros(0)
         self.generations += 1
+        known = values[np.isfinite(values)]
+        if len(known) < 2:
+            self.finished = True
+            return
+        values = np.where(np.isfinite(values), values, -np.inf)
+        order = np.argsort(-values, kind="stable")
+        self._optimizer.tell(order, values, min(len(values) // 2, len(known)))
+        rate = 1 - IMPROVEMENT_MEMORY if self.generations > 1 else 1
+        self.improvement += rate * (np.maximum(values, 0).mean() - self.improvement)
         spread = np.ptp(self._generation, axis=0).max()
         self.finished = bool(
-            np.ptp(values) <= 1e-12 * np.abs(values).max()
+            np.ptp(known) <= 1e-12 * np.abs(known).max()
             or not 1 / RESTART_SPREAD < spread < RESTART_SPREAD
             # One value, as its own test for equal values is in the objective's units.
-            or self._optimizer.check_stop(values[:1])
+            or self._optimizer.check_stop(known[:1])
         )
 
 
-class StrategyPool(Stored):
-    """As many strategies as a share of the batch needs. The others wait, unchanged.
+class StrategyPool(Source):
+    """As many strategies as its share needs, ranked by their smooth improvement.
 
     The run begins with a trial of step sizes: the first strategies differ in theirs,
-    and one that falls behind starts again with that of the best.
+    and one that falls behind starts again with that of the best. A strategy keeps the
+    categories of the elite that it starts from.
+
+    A ticket is a strategy's position and serial number, a generation and a row.
+
+    Args:
+        context: What the sources share.
+        gaussian: The operator whose step sizes a new strategy takes.
+        batch_size: The usual size of a proposal.
+        leads: Whether it gets half of the batch even without gains.
     """
 
     def __init__(
-        self, parameters: int, batch_size: int, rng: np.random.Generator
+        self, context: Context, gaussian: BuiltInOperator, batch_size: int, leads: bool
     ) -> None:
-        default = 4 + int(3 * np.log(parameters))
+        default = 4 + int(3 * np.log(np.count_nonzero(~context.parameters.category)))
         self._population = min(
             max(batch_size // POPULATIONS_PER_BATCH, default), LARGEST_POPULATION
         )
-        self._batch_size = batch_size
-        self._rng = rng
+        self._context = context
+        self._gaussian = gaussian
+        self._leads = leads
+        self._baseline = SmoothBaseline(context.archive, LEARNING_RATE)
         self._strategies: list[Strategy] = []
-        self._asked: list[int] = []
+        self._serials: list[int] = []
+        self._running = 1  # How many strategies the latest proposal reached.
         self._generations = 0.0  # Of an average strategy, since the run began.
         self._best_steps: Floats | None = None
 
-    def ask(self, share: float, start: Start) -> list[Floats]:
-        """Returns batches that make up ``share`` of the whole batch, on average."""
-        # Whole generations adapt soonest, where the batch has room for several.
-        unit = self._population if self._batch_size >= 4 * self._population else 1
-        units = int(share * self._batch_size / unit + self._rng.random())
-        left = unit * min(units, self._batch_size // unit)
-        batches: list[Floats] = []
-        while left:
-            i = len(batches)
-            if i == len(self._strategies) or self._strategies[i].finished:
-                self._strategies[i : i + 1] = [self._new(i, *start())]
-            batches.append(self._strategies[i].ask(left))
-            left -= len(batches[-1])
-        self._asked = [len(batch) for batch in batches]
-        return batches
+    @property
+    def limits(self) -> tuple[float, float]:
+        """Its least and greatest share."""
+        return STRATEGY_SHARE if self._leads else STRATEGY_SHARE_AMONG_OTHERS
 
-    def tell(self, values: Floats) -> None:
-        """Takes what the latest solutions are ranked by."""
-        parts = np.split(values, np.cumsum(self._asked)[:-1])
-        for strategy, part in zip(self._strategies, parts, strict=False):
-            strategy.tell(part)
-        self._generations += len(values) / (self._population * len(parts))
+    def propose(self, count: int) -> tuple[Solutions, Tickets]:
+        """Fills ``count`` from the first strategies that wait for no results."""
+        batches, tickets = [], []
+        while count:
+            position = len(batches)
+            strategy = self._ready(position)
+            points, rows = strategy.ask(count)
+            origin = [position, self._serials[position], strategy.generations]
+            batches.append(points)
+            tickets.append(np.column_stack([np.tile(origin, (len(rows), 1)), rows]))
+            count -= len(rows)
+        self._running = len(batches)
+        space = self._context.parameters
+        # Clipping would leave a strategy nothing to go by, once it is past a bound.
+        points = reflect(np.concatenate(batches), space.low, space.high)
+        return space.decode(points), np.concatenate(tickets)
+
+    def learn(self, tickets: Tickets, rows: Rows, outcome: Outcome) -> None:
+        """Ranks its solutions, with the failed ones last."""
+        if not len(rows):
+            return
+        values = np.full(len(rows), -np.inf)
+        if (known := ~outcome.failed[rows]).any():
+            values[known] = self._baseline.improvements(
+                outcome.objective[rows[known]], outcome.places[rows[known]]
+            )
+        self._tell(tickets, values)
+        self._generations += len(rows) / (self._population * self._running)
         self._best_steps = None
         if self._generations < TRIAL_GENERATIONS:
-            self._end_the_worst(self._strategies[: len(parts)])
+            self._end_the_worst(self._strategies[: self._running])
 
-    def _new(self, index: int, centre: Floats, steps: Floats) -> Strategy:
-        if index == len(self._strategies):
+    def withdraw(self, tickets: Tickets) -> None:
+        """Ranks these solutions last."""
+        self._tell(tickets, np.full(len(tickets), -np.inf))
+
+    def _tell(self, tickets: Tickets, values: Floats) -> None:
+        for position in np.unique(tickets[:, 0]).tolist():
+            strategy = self._strategies[position]
+            origin = [position, self._serials[position], strategy.generations]
+            # The others are late: their generation has ended without them.
+            if (current := (tickets[:, :3] == origin).all(axis=1)).any():
+                strategy.tell(tickets[current, 3], values[current])
+
+    def _ready(self, position: int) -> Strategy:
+        if position == len(self._strategies):
+            self._strategies.append(self._new(position))
+            self._serials.append(0)
+        # A slow evaluation must not hold up a whole strategy.
+        self._strategies[position].adapt_if_told(ENOUGH_RESULTS)
+        if self._strategies[position].finished:
+            self._strategies[position] = self._new(position)
+            self._serials[position] += 1
+        return self._strategies[position]
+
+    def _new(self, position: int) -> Strategy:
+        space, rng = self._context.parameters, self._context.rng
+        centre = space.encode(self._context.parents.draw(np.ones(1)))[0]
+        steps = self._gaussian.steps * ~space.category
+        if position == len(self._strategies):
             if self._generations < TRIAL_GENERATIONS:
-                steps = steps * FIRST_STEPS[index % len(FIRST_STEPS)]
+                steps = steps * FIRST_STEPS[position % len(FIRST_STEPS)]
         elif self._best_steps is not None:
-            steps = self._best_steps * np.exp(self._rng.normal(0, STEP_JITTER))
-        seed = int(self._rng.integers(2**63))
-        return Strategy(centre, steps, self._population, seed)
+            steps = self._best_steps * np.exp(rng.normal(0, STEP_JITTER))
+        return Strategy(centre, steps, self._population, int(rng.integers(2**63)))
 
     def _end_the_worst(self, strategies: list[Strategy]) -> None:
         best = max(strategies, key=lambda strategy: strategy.improvement)

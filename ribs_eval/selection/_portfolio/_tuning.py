@@ -1,5 +1,7 @@
 """The constants of the portfolio and its ranker, with their reasons."""
 
+import math
+
 # The ranker's baseline is kept at so many points for one measure, twice as many for
 # each further one, and never more than there are cells. In a plane, points that span
 # several cells give a direction from afar. With many measures every cell needs a point,
@@ -39,16 +41,23 @@ LOSING_SHARE = 0.2
 IMPROVEMENT_MEMORY = 0.7
 # It takes the best one's step size, times exp(this × a normal number).
 STEP_JITTER = 0.3
+# When more solutions are wanted, a generation ends with this share of its results.
+ENOUGH_RESULTS = 0.7
 
 # The least and the greatest share of a batch for the strategies. They repay stretches
 # without gain, and the operators live on what they find, so neither may starve.
 STRATEGY_SHARE = (0.5, 0.85)
+# Beside the user's operators, or among whole numbers, they must earn their share.
+STRATEGY_SHARE_AMONG_OTHERS = (0.03, 0.85)
 # This part of the operators' share is divided evenly, to keep measuring each of them.
 EVEN_SHARE = 0.2
 # Evidence keeps this weight per iteration, or per round where batches are smaller.
 # A run on a simulator may have only a few dozen iterations in which to adapt.
 MEMORY = 0.85
-EVALUATIONS_PER_ROUND = 200
+# A round is a tenth of the evaluations so far, within these limits, so that a run of a
+# few hundred adapts too.
+ROUNDS_PER_RUN = 10
+EVALUATIONS_PER_ROUND = (15, 200)
 # A game stands for so many rounds, as a solve is dear. The shares move part of the way
 # to its equilibrium, which a single lucky gain can sway.
 ROUNDS_PER_GAME = 3
@@ -65,7 +74,7 @@ STEP_RATE = 0.5
 STEP_EVIDENCE = 3.0
 # Step sizes stay within these factors of their first values, and drift back by this
 # share a round, so that luck in a barren stretch cannot switch an operator off.
-STEP_LIMITS = (0.005, 50.0)
+STEP_LIMITS = (math.log(0.005), math.log(50.0))
 STEP_RETURN = 0.005
 # Iso+LineDD's published step along the line between two parents.
 LINE_SIGMA = 0.2
@@ -76,3 +85,37 @@ SPARSE_PARAMETERS = 3
 # so many draws it is a parent like any other.
 GAIN_MEMORY = 0.9
 MOST_DRAWS = 200
+
+# The shares of recent elites among the parents and the mates of the user's operators.
+USER_RECENT_PARENTS = 0.9
+USER_RECENT_MATES = 0.3
+
+# Without sigma, a step is this share of the range between the bounds.
+STEP_OF_RANGE = 0.15
+# A smaller step would seldom reach the next whole number.
+LEAST_WHOLE_STEP = 0.5
+# The step of a category is about its chance of changing.
+CATEGORY_STEP = 0.3
+# A search without a given start takes this many space-filling solutions first.
+FIRST_SAMPLE = 20
+# While all fail, so many of the latest are parents, and steps grow up to this factor.
+FIRST_PARENTS = 50
+WIDEST_SEARCH = 1e4
+
+# How many solutions are remembered, to pass over duplicates. Real vectors repeat only
+# where they are clipped to a corner, and do so at once.
+REMEMBERED = 100_000
+REMEMBERED_REAL = 1000
+# Duplicates are replaced by fresh tries. From the first number of tries they are
+# varied further, to leave a used-up neighbourhood; at the second the search gives up.
+TRIES_NEARBY = 5
+MOST_TRIES = 16
+# A space of up to so many solutions is then listed, to find what is left of it.
+MOST_LISTED = 50_000
+
+# The chance of failure is judged by so many neighbours among the latest evaluations,
+# along the parameters that matter most. Even a sure failure is sometimes tried.
+FAILURE_NEIGHBOURS = 5
+FAILURE_MEMORY = 1000
+FAILURE_PARAMETERS = 10
+MOST_AVOIDED = 0.95

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from ribs_eval.selection._allocation._gain import GainMeter
 from ribs_eval.selection._emitters._active_set import systematic_sample
-from ribs_eval.selection._emitters._gain import gains_of
 
 
 @pytest.mark.parametrize(
@@ -26,10 +26,11 @@ def test_each_emitter_is_drawn_in_proportion(weights, count, expected):
 @pytest.mark.parametrize("kind", ["grid", "cvt", "proximity"])
 def test_gains_add_up_to_the_rise_in_qd_score(lab, kind):
     archive = lab.archive(kind, qd_score_offset=-2)
-    gains, rng = gains_of(archive), np.random.default_rng(0)
+    gains, rng = GainMeter(archive), np.random.default_rng(0)
     for _ in range(10):
         before = sum(elite["objective"] + 2 for elite in archive)
         x = rng.uniform(-1, 1, (60, 3))
+        gains.catch_up()
         archive.add(x, *lab.evaluate(x))
         rows, _, gain = gains.winners(*lab.evaluate(x))
         after = sum(elite["objective"] + 2 for elite in archive)

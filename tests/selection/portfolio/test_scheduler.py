@@ -256,8 +256,8 @@ def test_refuses_archives_that_it_cannot_search(lab):
         build(lab.archive("proximity"))
     with pytest.raises(ValueError, match="DensityArchive has no cells"):
         build(archives.DensityArchive(measure_dim=2, bandwidth=1))
-    with pytest.raises(ValueError, match="real numbers"):
-        build(lab.archive(solution_dtype=int))
+    with pytest.raises(ValueError, match="describe numbers"):
+        build(lab.archive(solution_dtype=object))
     with pytest.raises(ValueError, match="qd_score_offset must be finite"):
         build(lab.archive(qd_score_offset=-np.inf))
 

@@ -4,12 +4,12 @@
 same status, ignores the offset, and refers to the threshold under CMA-MAE.
 """
 
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from ribs_eval._pyribs import has_fixed_cells
+from ribs_eval._pyribs import has_fixed_cells, is_categorical
 from ribs_eval._stored import Stored
 from ribs_eval.selection._geometry import Floats
 from ribs_eval.selection._snapshot import (
@@ -19,11 +19,23 @@ from ribs_eval.selection._snapshot import (
     fingerprints,
 )
 
-from ._tuning import SAMPLED_ELITES
+# So many elites of a large archive suffice to tell what an empty cell counts as, and
+# keep the cost of an iteration from growing with the archive.
+SAMPLED_ELITES = 10_000
 
-# The rows of a batch that became elites, the niche that each took, and its gain.
-# Equal solutions share a niche, and each has the whole gain.
-Winners: TypeAlias = tuple[NDArray[np.intp], NDArray[Any], Floats]
+
+class Winners(NamedTuple):
+    """The rows of a batch that became elites, the niche that each took, and its gain.
+
+    Equal solutions share a niche, and each has the whole gain.
+    """
+
+    rows: NDArray[np.intp]
+    niches: NDArray[Any]
+    gains: Floats
+
+
+NO_WINNERS = Winners(np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros(0))
 
 
 class CellGains(Stored):
@@ -45,7 +57,7 @@ class CellGains(Stored):
         self._before[cells] = objective
         if (empty := np.isnan(previous)).any():
             previous[empty] = self._floor(objective)
-        return rows, cells, np.maximum(objective - previous, 0.0)
+        return Winners(rows, cells, np.maximum(objective - previous, 0.0))
 
     def _by_cell(self) -> Floats:
         index, objective = self._archive.data(["index", "objective"], "tuple")
@@ -85,10 +97,42 @@ class SnapshotGains(Stored):
         if changes.in_place:
             replaced = niches < len(before)
             previous[replaced] = before.objective[niches[replaced]]
-        return rows, niches, np.maximum(objective[rows] - previous, 0.0)
+        return Winners(rows, niches, np.maximum(objective[rows] - previous, 0.0))
 
 
-def gains_of(archive: Any) -> CellGains | SnapshotGains:
-    """Returns the quickest measure of gain that is right for the archive."""
-    fixed = has_fixed_cells(archive)
-    return CellGains(archive) if fixed else SnapshotGains(archive)
+class GainMeter(Stored):
+    """Measures gains in the quickest way that is right for an archive.
+
+    Call ``catch_up`` before a batch is added, and ``winners`` after.
+    """
+
+    def __init__(self, archive: Any) -> None:
+        self._archive = archive
+        self._stats: Any = None
+        self._gains: Any = None
+
+    def catch_up(self) -> None:
+        """Takes note of what others have added, so that no player gets the credit."""
+        archive = self._archive
+        # An archive makes new stats at every change.
+        if archive.stats is not self._stats:
+            fixed = has_fixed_cells(archive) or is_categorical(archive)
+            self._gains = CellGains(archive) if fixed else SnapshotGains(archive)
+        # Unknown until the batch is measured: an interrupted add leaves the old stats.
+        self._stats = None
+
+    def winners(
+        self, objective: ArrayLike, measures: ArrayLike, *, alone: bool = True
+    ) -> Winners:
+        """Takes the batch that was just added, or any part that has its new elites.
+
+        Unless it was added ``alone``, the next ``catch_up`` reads the whole archive.
+        """
+        dtypes = self._archive.dtypes
+        objective = np.asarray(objective, dtypes["objective"]).astype(np.float64)
+        measures = np.asarray(measures, dtypes["measures"])
+        winners = NO_WINNERS
+        if len(objective) and self._gains:
+            winners = self._gains.winners(objective, measures)
+        self._stats = self._archive.stats if alone else None
+        return winners

@@ -1,0 +1,1 @@
+"""Measures what solutions gain, and plays the emitter game on it."""

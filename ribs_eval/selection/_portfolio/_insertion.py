@@ -1,0 +1,27 @@
+"""How results enter the archive when evaluations are exact."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ribs_eval._stored import Stored
+from ribs_eval.selection._allocation._gain import GainMeter, Winners
+
+
+class Insertion(Stored):
+    """Adds results to the archive as they are, and measures what they gain."""
+
+    def __init__(self, archive: Any) -> None:
+        self._archive = archive
+        self.meter = GainMeter(archive)
+
+    def add(self, data: dict[str, NDArray[Any]]) -> Winners:
+        """Takes the arguments of ``archive.add``, with at least one row."""
+        self.meter.catch_up()
+        # Finding a cell is slow among many measures, so it is not done for the rest.
+        taken = np.flatnonzero(self._archive.add(**data)["status"])
+        rows, cells, gains = self.meter.winners(
+            data["objective"][taken], data["measures"][taken]
+        )
+        return Winners(taken[rows], cells, gains)

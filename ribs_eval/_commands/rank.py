@@ -164,7 +164,7 @@ def command(
 
     A column is given by its name, or by its number from 1.
     """  # noqa: D301 (click's mark for lines that it must not wrap)
-    from ribs_eval._messages import command_line
+    from ribs_eval._messages import command_line, warn
     from ribs_eval.analysis._export import printable
 
     options = {
@@ -176,6 +176,8 @@ def command(
         table = _read(path, kind.replace("-", "_"), options)
         kind = "matches" if kind == "games" else kind.replace("-", "_")
         ranking = _rank(table, path, kind, method, resamples, seed, options)
+    for remark in ranking.remarks:
+        warn(f"{path}: {remark}")
     for note in notes:
         click.echo(f"Note: {printable(note)}", err=True)
     click.echo(_text(ranking, only, fmt))
@@ -237,6 +239,7 @@ def _rank(
     options: dict[str, Any],
 ) -> "Ranking":
     from ribs_eval.analysis._tables import _ranking
+    from ribs_eval.nash import SolverError
 
     options = {k: v for k, v in options.items() if k not in _FOR_READING}
     if "missing" in options:
@@ -245,11 +248,14 @@ def _rank(
         options["lower_is_better"] = _ranking.lower_tasks(table, lower)
     if own := options.pop("task_bounds", None):
         options["bounds"] = _ranking.task_bounds(table, options.get("bounds"), own)
-    if method == "lottery":
-        return _ranking.rank_by_lottery(table, path, kind=kind, **options)
-    return _ranking.rank(
-        table, path, kind=kind, resamples=resamples, seed=seed, **options
-    )
+    try:
+        if method == "lottery":
+            return _ranking.rank_by_lottery(table, kind=kind, **options)
+        return _ranking.rank(
+            table, kind=kind, resamples=resamples, seed=seed, **options
+        )
+    except (ValueError, SolverError) as error:
+        raise ValueError(f"{path}: {error}") from error
 
 
 def _text(ranking: "Ranking", only: str | None, fmt: str) -> str:

@@ -51,6 +51,7 @@ ENTRIES = {
         "nash:Decomposition", "nash._decomposition.Decomposition", (_unknown_chance,)
     ),
     "LeagueFactor": Entry("nash._ratings._league_model:Factor"),
+    "LeagueGraph": Entry("nash._inputs._graph:Graph"),
     "LeagueModel": Entry("nash._ratings._league_model:LeagueModel"),
     "Lottery": Entry("nash:Lottery"),
     "Matches": Entry(

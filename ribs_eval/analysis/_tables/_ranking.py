@@ -1,8 +1,6 @@
 """Everything that ``ribs-eval rank`` finds out about a table."""
 
-import warnings
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ribs_eval import nash
-from ribs_eval._messages import option, quote, warn
+from ribs_eval._messages import option, quote
+from ribs_eval.nash._ratings._agent_vs_agent import rate_league
+from ribs_eval.nash._ratings._agent_vs_task import rate_scores
+from ribs_eval.nash._ratings._elo import elo_of, melo_of
+from ribs_eval.nash._ratings._lottery import hold_votes
 
 from ._choices import split_names
 
@@ -28,6 +30,7 @@ class Ranking:
         agents: A row for each agent, best first.
         fields: The same and more by name, for JSON.
         notes: Sentences that explain the tables. They hold no user's text.
+        remarks: What the user must be warned of.
         tasks: A row for each task, heaviest first; None without tasks.
         contributions: What each task with weight adds to each agent's rating.
     """
@@ -35,42 +38,37 @@ class Ranking:
     agents: pd.DataFrame
     fields: dict[str, Any]
     notes: list[str]
+    remarks: list[str]
     tasks: pd.DataFrame | None = None
     contributions: pd.DataFrame | None = None
 
 
 def rank(
-    table: pd.DataFrame,
-    source: str,
-    *,
-    kind: str,
-    resamples: int | None,
-    seed: int,
-    **options: Any,
+    table: pd.DataFrame, *, kind: str, resamples: int | None, seed: int, **options: Any
 ) -> Ranking:
     """Rates a table from `read_table`, with ``options`` for `ribs_eval.nash`."""
-    with _messages_about(source):
-        result: nash.TaskRatings | nash.AgentRatings
-        if kind == "scores":
-            result = nash.agent_vs_task(table, **options)
-        else:
-            result = nash.agent_vs_agent(table, kind=kind, **options)  # type: ignore[arg-type]
-        ranking = _agents(result)
-        if isinstance(result, nash.TaskRatings):
-            _add_tasks(ranking, result)
-        else:
-            _add_cycles(ranking, result)
-        if kind in ("win_rate", "matches"):
-            shared = {k: options[k] for k in ("unbalanced", "repeated") if k in options}
-            _add_elo(ranking, table, kind=kind, **shared)
-        _add_intervals(ranking, result, resamples, seed)
+    remarks: list[str] = []
+    result: nash.TaskRatings | nash.AgentRatings
+    if kind == "scores":
+        result = rate_scores(table, remarks, **options)
+        ranking = _agents(result, remarks)
+        _add_tasks(ranking, result)
+    else:
+        result = rate_league(table, remarks, kind, **options)
+        ranking = _agents(result, remarks)
+        _add_cycles(ranking, result)
+        if kind == "win_rate" and options.pop("clip", None):  # It is not for mElo.
+            _add_elo(ranking, rate_league(table, [], kind, **options))
+        elif kind != "payoff":
+            _add_elo(ranking, result)
+    _add_intervals(ranking, result, resamples, seed)
     return _arranged(ranking)
 
 
-def rank_by_lottery(table: pd.DataFrame, source: str, **options: Any) -> Ranking:
+def rank_by_lottery(table: pd.DataFrame, **options: Any) -> Ranking:
     """Ranks a table from `read_table`, with ``options`` for `nash.maximal_lottery`."""
-    with _messages_about(source):
-        result = nash.maximal_lottery(table, **options)
+    remarks: list[str] = []
+    result = hold_votes(table, remarks, **options)
     fields = {
         "agent_weights": result.agent_weights,
         "agent_copies": result.agent_copies,
@@ -89,7 +87,7 @@ def rank_by_lottery(table: pd.DataFrame, source: str, **options: Any) -> Ranking
             f"{option('keep_copies', True)} to let each vote."
         )
     agents = _add_likeness(result.ranking, result.agent_copies, [])
-    return _arranged(Ranking(agents, fields, notes))
+    return _arranged(Ranking(agents, fields, notes, remarks))
 
 
 def _arranged(ranking: Ranking) -> Ranking:
@@ -127,19 +125,6 @@ def task_bounds(
     return bounds | {task: (low, high) for task, low, high in own}
 
 
-@contextmanager
-def _messages_about(source: str) -> Iterator[None]:
-    """Adds the file's name to errors and warnings."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        try:
-            yield
-        except (ValueError, nash.SolverError) as error:
-            raise ValueError(f"{source}: {error}") from error
-    for message in dict.fromkeys(str(each.message) for each in caught):
-        warn(f"{source}: {message}")
-
-
 def _add_likeness(
     table: pd.DataFrame, copies: list[list[Hashable]], near: list[list[Hashable]]
 ) -> pd.DataFrame:
@@ -152,7 +137,7 @@ def _add_likeness(
     return table
 
 
-def _agents(result: nash.Ratings) -> Ranking:
+def _agents(result: nash.Ratings, remarks: list[str]) -> Ranking:
     copies, near = result.agent_copies, result.near_agent_copies()
     fields = {
         "ratings": result.ratings,
@@ -167,7 +152,7 @@ def _agents(result: nash.Ratings) -> Ranking:
         "Agents with weight all have the top rating; weight is not skill.",
         "Ties are ordered by tie_break, the mean with copies counted once.",
     ]
-    return Ranking(_add_likeness(result.ranking, copies, near), fields, notes)
+    return Ranking(_add_likeness(result.ranking, copies, near), fields, notes, remarks)
 
 
 def _add_tasks(ranking: Ranking, result: nash.TaskRatings) -> None:
@@ -211,12 +196,13 @@ def _add_cycles(ranking: Ranking, result: nash.AgentRatings) -> None:
         )
 
 
-def _add_elo(ranking: Ranking, table: pd.DataFrame, **options: Any) -> None:
+def _add_elo(ranking: Ranking, result: nash.AgentRatings) -> None:
+    names = result.payoffs.index
     try:
-        elo = nash.elo(table, **options)
+        elo = elo_of(names, result._results, prior=0)
     except ValueError:
-        elo = nash.elo(table, prior=1, **options)
-        warn(
+        elo = elo_of(names, result._results, prior=1)
+        ranking.remarks.append(
             "Some agents never lost to the rest, or never met them, so Elo has no "
             "best fit. It is shown with one drawn game added for each agent."
         )
@@ -224,7 +210,7 @@ def _add_elo(ranking: Ranking, table: pd.DataFrame, **options: Any) -> None:
     fits = [elo]
     # Two agents form no cycle.
     if len(elo) > 2:
-        melo = nash.melo(table, shrink=True, **options)
+        melo = melo_of(names, result._fitted.payoffs, cycles=1)
         fits.append(melo.ratings)
         ranking.fields["melo_vectors"] = melo.vectors.to_dict("index")
         ranking.notes.append(
@@ -238,23 +224,17 @@ def _add_elo(ranking: Ranking, table: pd.DataFrame, **options: Any) -> None:
 def _add_intervals(
     ranking: Ranking, result: nash.Ratings, resamples: int | None, seed: int
 ) -> None:
-    if resamples == 0:
+    # A table with one run in each cell is an error only if intervals were asked for.
+    if resamples == 0 or (resamples is None and result._why_no_draws()):
         return
-    large = resamples is None and np.size(result.payoffs) > _MOST_CELLS_RESAMPLED
-    count = resamples or (2 if large else _RESAMPLES)
-    try:
-        found = result.bootstrap(count, confidence=_CONFIDENCE, seed=seed)
-    except ValueError:
-        # Nobody asked, and the table has one run in each cell.
-        if resamples is None:
-            return
-        raise
-    if large:
-        warn(
+    if resamples is None and np.size(result.payoffs) > _MOST_CELLS_RESAMPLED:
+        ranking.remarks.append(
             f"Intervals are left out above {_MOST_CELLS_RESAMPLED:,} cells. Give "
             f"{option('resamples', _RESAMPLES)} to wait for them."
         )
         return
+    count = resamples or _RESAMPLES
+    found = result.bootstrap(count, confidence=_CONFIDENCE, seed=seed)
     intervals = found[["low", "high", "support"]]
     ranking.agents = ranking.agents.join(intervals)
     ranking.fields["intervals"] = intervals.to_dict("index")

@@ -1,11 +1,7 @@
 """Turns wide tables and long records into labelled cells with one or more runs."""
 
-import inspect
-import os
-import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +12,6 @@ from ribs_eval._messages import option
 from ribs_eval._stored import Stored
 from ribs_eval.nash._game import Floats, check_choice, check_size
 
-_PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
 # Equal means of different runs can differ in their last bits, by this share.
 MEAN_ROUNDING = 1e-14
 
@@ -90,14 +85,6 @@ def listed(labels: Sequence[Hashable] | pd.Index) -> str:
 def named(keyword: str) -> str:
     """Returns an option's name as the subject of a sentence."""
     return option(keyword).removesuffix("=")
-
-
-def warn(message: str) -> None:
-    """Warns from the line of the first caller outside this package."""
-    frame, level = inspect.currentframe(), 1
-    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, stacklevel=level)
 
 
 def as_records(table: Any, *columns: str) -> pd.DataFrame | None:

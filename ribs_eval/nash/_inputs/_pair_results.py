@@ -1,21 +1,24 @@
 """The results of a league, and how much noise is in each pair's.
 
 Matrices are (n, n), of the row against the column. Payoffs are antisymmetric, and are
-log-odds of winning unless the table held payoffs.
+log-odds of winning unless the table held payoffs. Expected payoffs, and what follows
+from them, have an entry for each pair of the ``graph`` of those that met.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from ribs_eval._messages import option
 from ribs_eval._stored import Stored
 from ribs_eval.nash._game import Floats
 
 from ._cells import Cells, as_records
+from ._graph import Graph
 from ._pairs import antisymmetric, balanced, read_matches, read_payoffs, read_win_rates
 
 _DEFAULT_CLIP = 0.001
@@ -34,10 +37,20 @@ class Matches(Stored):
     # The degrees of freedom with which the size of the noise is known.
     freedom: ClassVar[float] = np.inf
 
-    @property
+    @cached_property
     def games(self) -> Floats:
         """The number of games of each pair."""
         return self.wins + self.wins.T + self.draws
+
+    @cached_property
+    def graph(self) -> Graph:
+        """The pairs that met."""
+        return Graph.of(self.games)
+
+    @cached_property
+    def pair_rates(self) -> Floats:
+        """The win rate of each pair that met."""
+        return self.graph.take(self.rates())
 
     def rates(self) -> Floats:
         """Returns the win rates, with a draw as half; NaN for pairs that never met."""
@@ -46,42 +59,40 @@ class Matches(Stored):
 
     def payoffs(self) -> Floats:
         """Returns the observed payoffs, NaN for pairs that never met."""
-        points = self.wins + self.draws / 2
-        if self.clip is None:
-            points += ((points == 0) != (points.T == 0)) / 2
-        return _log_odds(points, self.clip)
+        graph, points = self.graph, self.wins + self.draws / 2
+        payoffs = self._odds(graph.take(points), graph.take(points.T))
+        return graph.matrix(payoffs, sign=-1, fill=np.nan)
 
     def linearised(self, expected: Floats) -> tuple[Floats, Floats]:
-        """Returns results as payoffs near those expected, and their variances.
-
-        The variance is infinite for a pair that never met.
-        """
-        return _linearised_rates(self.rates(), self.trials(expected), expected)
+        """Returns results as payoffs near those expected, and their variances."""
+        return _linearised_rates(self.pair_rates, self.trials(expected), expected)
 
     def trials(self, expected: Floats) -> Floats:
         """Returns how many games without draws would give a win rate as precise."""
-        return self.games / (1 - self._even_draws(win_rates(expected)))
+        return self.graph.take(self.games) / (1 - self._even_draws(expit(expected)))
 
     def simulate(self, expected: Floats, rng: np.random.Generator) -> Floats:
         """Returns the observed payoffs if the same pairs played as often again."""
-        rates, pairs = win_rates(expected), np.nonzero(np.triu(self.games))
-        p = rates[pairs]
+        p, games = expit(expected), self.graph.take(self.games)
         drawn = np.minimum(
-            4 * p * (1 - p) * self._even_draws(rates), 2 * np.minimum(p, 1 - p)
+            4 * p * (1 - p) * self._even_draws(p), 2 * np.minimum(p, 1 - p)
         )
         chances = np.column_stack([p - drawn / 2, 1 - p - drawn / 2, drawn])
-        counts = rng.multinomial(np.ceil(self.games[pairs]).astype(int), chances)
-        wins, draws = np.zeros((2, *expected.shape))
-        wins[pairs], wins.T[pairs], draws[pairs] = counts.T
-        return replace(self, wins=wins, draws=draws + draws.T).payoffs()
+        wins, losses, draws = rng.multinomial(np.ceil(games).astype(int), chances).T
+        return self._odds(wins + draws / 2, losses + draws / 2)
+
+    def _odds(self, won: Floats, lost: Floats) -> Floats:
+        """Returns log-odds. Without a limit, a shutout gets one drawn game."""
+        added = ((won == 0) | (lost == 0)) / 2 if self.clip is None else 0.0
+        return _log_odds(won + added, lost + added, self.clip)
 
     def _even_draws(self, rates: Floats) -> float:
         """Estimates how often equal agents draw, which takes that share of the noise.
 
         At a win rate of p, draws are taken to be ``4 * p * (1 - p)`` times as common.
         """
-        closeness = float((4 * rates * rates.T * self.games).sum())
-        return min(float(self.draws.sum()) / (closeness + 2), 0.99)
+        closeness = 4 * rates * (1 - rates) @ self.graph.take(self.games)
+        return min(float(self.graph.take(self.draws).sum() / (closeness + 1)), 0.99)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +113,16 @@ class PairRuns(Stored):
         """The degrees of freedom with which the size of the noise is known."""
         return self._noise[2]
 
+    @cached_property
+    def graph(self) -> Graph:
+        """The pairs that met."""
+        return Graph.of(self._noise[0])
+
+    @cached_property
+    def pair_rates(self) -> Floats:
+        """The win rate of each pair that met."""
+        return self.graph.take(self.rates())
+
     def rates(self) -> Floats:
         """Returns the win rates, NaN for pairs that never met."""
         return balanced(self.cells.means(), str(self.unbalanced))
@@ -111,33 +132,28 @@ class PairRuns(Stored):
         means = self.cells.means() if means is None else means
         if self.unbalanced is None:
             return antisymmetric(means)
-        return _log_odds(balanced(means, self.unbalanced), self.clip)
+        rates = balanced(means, self.unbalanced)
+        return _log_odds(rates, rates.T, self.clip)
 
     def linearised(self, expected: Floats) -> tuple[Floats, Floats]:
         """As for `Matches`. Without repeated runs, results count as exact."""
-        runs, dispersion, _ = self._noise
         if self.binomial:
-            return _linearised_rates(self.rates(), self.trials(expected), expected)
-        variances = np.full(runs.shape, np.inf)
-        variances[runs > 0] = dispersion / runs[runs > 0]
-        return np.nan_to_num(self.payoffs()), variances
+            return _linearised_rates(self.pair_rates, self.trials(expected), expected)
+        runs, dispersion, _ = self._noise
+        return self.graph.take(self.payoffs()), dispersion / self.graph.take(runs)
 
     def trials(self, expected: Floats) -> Floats:
         """As for `Matches`, if the noise is binomial."""
         runs, dispersion, _ = self._noise
-        return runs / dispersion
+        return self.graph.take(runs) / dispersion
 
     def simulate(self, expected: Floats, rng: np.random.Generator) -> Floats:
         """Returns the observed payoffs if the same pairs had as many runs again."""
-        runs, dispersion, _ = self._noise
-        pairs = np.nonzero(np.triu(runs))
-        means = np.full(runs.shape, np.nan)
-        if self.binomial:
-            trials = np.clip(runs[pairs] / dispersion, 1, 1e15).round().astype(int)
-            means[pairs] = rng.binomial(trials, win_rates(expected)[pairs]) / trials
-            return self.payoffs(means)
-        means[pairs] = rng.normal(expected[pairs], np.sqrt(dispersion / runs[pairs]))
-        return antisymmetric(means)
+        if not self.binomial:
+            return rng.normal(expected, np.sqrt(self.linearised(expected)[1]))
+        trials = np.clip(self.trials(expected), 1, 1e15).round().astype(int)
+        rates = rng.binomial(trials, expit(expected)) / trials
+        return _log_odds(rates, 1 - rates, self.clip)
 
     def independent(self) -> Cells:
         """Returns the sorted runs, less the cells that only mirror their reverse.
@@ -175,18 +191,23 @@ PairResults: TypeAlias = Matches | PairRuns
 
 
 def read_results(
-    table: Any, kind: str, clip: float | None, unbalanced: str, repeated: str
+    table: Any,
+    kind: str,
+    clip: float | None,
+    unbalanced: str,
+    repeated: str,
+    remarks: list[str],
 ) -> tuple[Cells, PairResults]:
     """Returns the agents, and their results in a table of any kind."""
     if kind == "matches":
-        cells, wins, draws = read_matches(table)
+        cells, wins, draws = read_matches(table, remarks)
         return cells, Matches(wins, draws, clip)
     if as_records(table, "wins", "losses") is not None:
         raise ValueError(
             f"The table has wins and losses. Use {option('kind', 'matches')}."
         )
     if kind == "payoff":
-        cells = read_payoffs(table, repeated)
+        cells = read_payoffs(table, repeated, remarks)
         return cells, PairRuns(cells)
     cells = read_win_rates(table, unbalanced, repeated)
     if clip is None:
@@ -195,33 +216,28 @@ def read_results(
     return cells, PairRuns(cells, unbalanced, clip)
 
 
-def win_rates(odds: Floats) -> Floats:
-    """Returns the win rates that have these log-odds."""
-    return np.exp(-np.logaddexp(0.0, -odds))
-
-
 def clipped(odds: Floats, clip: float | None) -> Floats:
     """Limits log-odds to those of the win rates ``clip`` and ``1 - clip``."""
-    limit = np.inf if clip is None else np.log1p(-clip) - np.log(clip)
+    if clip is None:
+        return odds
+    limit = np.log1p(-clip) - np.log(clip)
     return np.clip(odds, -limit, limit)
 
 
-def _log_odds(wins: Floats, clip: float | None) -> Floats:
-    """Returns exactly antisymmetric log-odds, NaN for pairs without wins."""
+def _log_odds(won: Floats, lost: Floats, clip: float | None) -> Floats:
+    """Returns log-odds that change exactly their sign if the sides are swapped."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        logs = np.log(wins)
-        return clipped(logs - logs.T, clip)
+        return clipped(np.log(won) - np.log(lost), clip)
 
 
 def _linearised_rates(
     rates: Floats, trials: Floats, expected: Floats
 ) -> tuple[Floats, Floats]:
     """Returns the working response of a logistic regression, and its variance."""
-    predicted = win_rates(np.clip(expected, -30, 30))
-    slopes = predicted * predicted.T
-    surprise = np.nan_to_num(rates * predicted.T - rates.T * predicted)
-    with np.errstate(divide="ignore"):
-        return expected + surprise / slopes, 1 / (trials * slopes)
+    limited = np.clip(expected, -30, 30)
+    win, loss = expit(limited), expit(-limited)
+    surprise, slopes = rates * loss - (1 - rates) * win, win * loss
+    return expected + surprise / slopes, 1 / (trials * slopes)
 
 
 def _mirrored(cells: Cells) -> NDArray[np.bool_]:

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from ribs_eval._messages import option
 from ribs_eval.nash._game import Floats, check_choice
 
-from ._cells import Cells, as_records, listed, read_cells, record_cells, warn
+from ._cells import Cells, as_records, listed, read_cells, record_cells
+from ._graph import Graph
 
 # Two win rates that were rounded or cut to two decimals miss a sum of 1 by this much.
 _ROUNDING = 0.0101
@@ -20,21 +21,18 @@ def first_pair(cells: Cells, found: NDArray[np.bool_]) -> str:
     return cells.name(*np.argwhere(found)[0])
 
 
-def warn_of_groups(names: pd.Index, met: NDArray[np.bool_]) -> bool:
-    """Warns if no chain of results links all agents, and returns whether it did."""
-    from scipy.sparse.csgraph import connected_components
-
-    count, labels = connected_components(met, directed=False)
-    if count > 1:
-        apart = labels != np.bincount(labels).argmax()
-        warn(
-            f"No chain of results links {listed(names[apart])} to the other agents, so "
-            "their place among those is arbitrary. Rank each group on its own."
-        )
-    return bool(count > 1)
+def remarks_on_groups(names: pd.Index, graph: Graph) -> list[str]:
+    """Remarks if no chain of results links all agents."""
+    labels = graph.groups()
+    if not (apart := labels != np.bincount(labels).argmax()).any():
+        return []
+    return [
+        f"No chain of results links {listed(names[apart])} to the other agents, so "
+        "their place among those is arbitrary. Rank each group on its own."
+    ]
 
 
-def read_payoffs(table: Any, repeated: str) -> Cells:
+def read_payoffs(table: Any, repeated: str, remarks: list[str]) -> Cells:
     """Returns the runs off the diagonal."""
     cells = read_cells(table, ("agent", "opponent", "payoff"), repeated, square=True)
     cells = cells.where(cells.i != cells.j)
@@ -42,7 +40,7 @@ def read_payoffs(table: Any, repeated: str) -> Cells:
     shared, opposed = np.abs(means + means.T), np.abs(means - means.T)
     if np.nansum(shared) > 0.25 * np.nansum(opposed):
         i, j = np.argwhere(shared == np.nanmax(shared))[0]
-        warn(
+        remarks.append(
             f"The payoffs are far from zero-sum: {cells.name(i, j)} is {means[i, j]:g} "
             f"and its reverse is {means[j, i]:g}. Only half of each such difference "
             f"is rated. For win rates, use {option('kind', 'win_rate')}."
@@ -99,7 +97,7 @@ def balanced(rates: Floats, unbalanced: str) -> Floats:
     return np.where(np.abs(1 - total) < 1e-12, rates, rates + (1 - total) / 2)
 
 
-def read_matches(table: Any) -> tuple[Cells, Floats, Floats]:
+def read_matches(table: Any, remarks: list[str]) -> tuple[Cells, Floats, Floats]:
     """Returns the players, the (n, n) wins of row over column, and the draws."""
     records = as_records(table, "player", "opponent", "wins", "losses")
     if records is None:
@@ -128,6 +126,8 @@ def read_matches(table: Any) -> tuple[Cells, Floats, Floats]:
     wins, losses = counts["wins"], counts["losses"]
     draws = counts.get("draws", np.zeros_like(wins))
     if wins.any() and (wins == losses.T).all() and (draws == draws.T).all():
-        warn("Every match is listed from both sides, so each is counted once.")
+        remarks.append(
+            "Every match is listed from both sides, so each is counted once."
+        )
         return cells, wins, draws
     return cells, wins + losses.T, draws + draws.T

@@ -5,7 +5,7 @@ import numpy as np
 from ribs_eval._messages import listing, option, quote
 from ribs_eval.nash._game import Floats
 
-from ._cells import Cells, warn
+from ._cells import Cells
 
 # How far a score must lie from the rest, in units of their range. Real leaders are
 # often far ahead, so at the good end only a penalty with the wrong sign counts.
@@ -15,8 +15,8 @@ _FAR_ABOVE = 1e6
 _LARGER = 10
 
 
-def warn_of_penalties(cells: Cells, signs: Floats) -> None:
-    """Warns if min-max scaling leaves next to no room for all but a few scores.
+def remarks_on_penalties(cells: Cells, signs: Floats) -> list[str]:
+    """Remarks if min-max scaling leaves next to no room for all but a few scores.
 
     Args:
         cells: The scores.
@@ -26,13 +26,13 @@ def warn_of_penalties(cells: Cells, signs: Floats) -> None:
     scores = means * signs
     far = _far_below(scores, _FAR_BELOW) | _far_below(-scores, _FAR_ABOVE)
     if not far.any():
-        return
+        return []
     i, j = np.unravel_index(np.where(far, np.abs(means), -1).argmax(), far.shape)
     rest = means[~far[:, j], j]
     share = (np.nanmax(rest) - np.nanmin(rest)) / (
         np.nanmax(means[:, j]) - np.nanmin(means[:, j])
     )
-    warn(
+    return [
         f"Scores of {listing(cells.rows[far.any(axis=1)], 5)} look like penalties on "
         f"{far.any(axis=0).sum()} of {len(cells.cols)} tasks: {means[i, j]:g} on "
         f"{quote(cells.cols[j])} squeezes the other scores into {share:.2g} of the "
@@ -40,7 +40,7 @@ def warn_of_penalties(cells: Cells, signs: Floats) -> None:
         f"{option('missing', 'worst')}, set the scale with {option('bounds')}, "
         "or rank by a maximal lottery "
         f"({option('method', 'lottery')}), which needs no scale."
-    )
+    ]
 
 
 def _far_below(scores: Floats, factor: float) -> np.ndarray:

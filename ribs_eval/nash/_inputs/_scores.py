@@ -12,7 +12,7 @@ from ribs_eval._labels import is_counter, is_summary
 from ribs_eval._stored import Stored
 from ribs_eval.nash._game import Floats
 
-from ._cells import MEAN_ROUNDING, Cells, listed, named, quoted, read_cells, warn
+from ._cells import MEAN_ROUNDING, Cells, listed, named, quoted, read_cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,13 +56,13 @@ class TaskRuns(Stored):
     scale: Scale
 
 
-def read_scores(table: Any, repeated: str) -> Cells:
+def read_scores(table: Any, repeated: str, remarks: list[str]) -> Cells:
     """Returns the runs of a wide table or of records."""
     cells = read_cells(table, ("agent", "task", "score"), repeated)
     suspects = [name for name in cells.rows if is_summary(name)]
     suspects += [name for name in cells.cols if is_summary(name) or is_counter(name)]
     if suspects and len(cells.cols) > 1:
-        warn(
+        remarks.append(
             f"Agents or tasks are named like summaries or row numbers: "
             f"{listed(suspects)}. They count like the others; drop any that is no data."
         )

@@ -37,25 +37,27 @@ class CellNoise:
 
 def draw_effects(
     estimates: Floats, variances: Floats, rng: np.random.Generator, widen: float = 1.0
-) -> tuple[Floats, float]:
+) -> tuple[Floats, Floats]:
     """Draws effects that scatter about 0, and the variance with which they do.
 
     The effects are Gaussian, and their size has a half-Cauchy prior on the scale of the
     noise. So estimates that differ little more than noise would make them are pulled
     together; less so if ``widen`` multiplies that size. A variance may be 0, or
-    infinite for an effect without an estimate.
+    infinite for an effect without an estimate. Leading axes that only ``estimates``
+    has hold separate tables.
     """
     known = np.isfinite(variances)
-    squares, noise = estimates[known] ** 2, variances[known]
+    squares, noise = estimates[..., known] ** 2, variances[known]
     largest = squares.max(initial=0.0) + noise.max(initial=0.0)
     if largest == 0:
-        return np.zeros_like(estimates), 0.0
+        return np.zeros_like(estimates), np.zeros(1)
     typical = max(float(np.sort(noise)[len(noise) // 2]), 1e-12 * largest)
     sizes = typical / 1000 * (10_000 * largest / typical) ** _SIZES
     totals = sizes[:, None] + noise
     odds = np.log(sizes) / 2 - np.log(sizes + typical)
-    odds -= (np.log(totals) + squares / totals).sum(axis=1) / 2
-    size = widen**2 * sizes[(odds + rng.gumbel(size=len(odds))).argmax()]
+    odds = odds - (np.log(totals).sum(axis=1) + squares @ (1 / totals).T) / 2
+    size = widen**2 * sizes[(odds + rng.gumbel(size=odds.shape)).argmax(axis=-1)]
+    size = np.expand_dims(size, tuple(range(-variances.ndim, 0)))
     trust = size / (size + variances)
     errors = np.sqrt(size * (1 - trust)) * rng.normal(size=estimates.shape)
-    return trust * estimates + errors, float(size)
+    return trust * estimates + errors, size

@@ -7,22 +7,28 @@ import numpy as np
 
 from ribs_eval.nash._game import Floats
 from ribs_eval.nash._inputs._scores import Scale, TaskRuns
-from ribs_eval.nash._ratings._averaging import Averages, nash_averages
+from ribs_eval.nash._ratings._averaging import nash_averages
 from ribs_eval.nash._solver._copies import distinct, exact_originals
 
+from ._bounds import Rated
 from ._noise import CellNoise, draw_effects
 
 # The sampler starts from no effects, and forgets that within a few draws.
 _WARM_UP = 20
 
 
-def task_draws(runs: TaskRuns, rng: np.random.Generator) -> list[Iterator[Averages]]:
+def why_no_task_draws(runs: TaskRuns) -> str | None:
+    """Says why a table cannot be resampled, if it cannot."""
+    if runs.cells.totals().max() > 1:
+        return None
+    return (
+        "Every cell has one run, so there is nothing to resample. Give records with "
+        "the columns agent, task, seed and score."
+    )
+
+
+def task_draws(runs: TaskRuns, rng: np.random.Generator) -> list[Iterator[Rated]]:
     """Rates tables drawn around the observed one, and tables that are pooled."""
-    if runs.cells.totals().max() < 2:
-        raise ValueError(
-            "Every cell has one run, so there is nothing to resample. Give records "
-            "with the columns agent, task, seed and score."
-        )
     # Agents or tasks that repeat another run for run stay copies in every table.
     cells = runs.cells.sorted()
     seen: dict[bytes, int] = {}
@@ -38,11 +44,12 @@ def task_draws(runs: TaskRuns, rng: np.random.Generator) -> list[Iterator[Averag
         while True:
             yield means + noise.draw(rng)
 
+    def rate(table: Floats) -> Rated:
+        found = nash_averages(*runs.scale.apply(table[expand]))
+        return Rated(found.ratings, found.row, found.col)
+
     pooled = _pooled(means, noise.variances, runs.scale.of(distinct(cols)), rng)
-    return [
-        (nash_averages(*runs.scale.apply(table[expand])) for table in tables)
-        for tables in (around(), islice(pooled, _WARM_UP, None))
-    ]
+    return [map(rate, around()), map(rate, islice(pooled, _WARM_UP, None))]
 
 
 def _pooled(
@@ -65,7 +72,7 @@ def _pooled(
     scores = np.nan_to_num((means - origin)[:, used] / unit)
     scores -= scores.mean(where=present[:, used])
     variances = variances[:, used] / unit**2
-    tasks, size = np.zeros(len(unit)), float(variances[noisy].mean())
+    tasks, size = np.zeros(len(unit)), variances[noisy].mean()
     while True:
         weights = 1 / (variances + size)
         agents = _draw_rows(scores - tasks, weights, rng)[:, None]

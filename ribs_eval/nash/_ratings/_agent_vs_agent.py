@@ -1,21 +1,22 @@
 """Nash averaging of the results of agents against each other."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from ribs_eval._messages import option
+from ribs_eval.nash._feedback import remarks_as_warnings
 from ribs_eval.nash._game import Floats, check_choice
-from ribs_eval.nash._inputs._cells import Cells, listed, named, warn
+from ribs_eval.nash._inputs._cells import Cells, listed, named
 from ribs_eval.nash._inputs._pair_results import (
     Matches,
     PairResults,
     clipped,
     read_results,
 )
-from ribs_eval.nash._inputs._pairs import first_pair, warn_of_groups
+from ribs_eval.nash._inputs._pairs import first_pair, remarks_on_groups
 
 from ._averaging import nash_averages
 from ._league_model import fit_league
@@ -77,6 +78,20 @@ def agent_vs_agent(
         >>> result.agent_weights.round(2).to_dict()
         {'rock': 0.33, 'paper': 0.33, 'scissors': 0.33}
     """
+    with remarks_as_warnings() as remarks:
+        return rate_league(table, remarks, kind, clip, unbalanced, missing, repeated)
+
+
+def rate_league(
+    table: Any,
+    remarks: list[str],
+    kind: str,
+    clip: float | None = None,
+    unbalanced: str = "error",
+    missing: str = "error",
+    repeated: str = "error",
+) -> AgentRatings:
+    """Does the work of `agent_vs_agent`, and adds its warnings to ``remarks``."""
     check_choice("kind", kind, "win_rate", "payoff", "matches")
     check_choice("missing", missing, "error", "model", "draw")
     if clip is not None and not 0 < clip < 0.5:
@@ -87,7 +102,7 @@ def agent_vs_agent(
         raise ValueError(
             f"{named('clip')} limits win rates and does not apply to payoffs."
         )
-    cells, results = read_results(table, kind, clip, unbalanced, repeated)
+    cells, results = read_results(table, kind, clip, unbalanced, repeated, remarks)
     names, game = cells.rows.rename("agent"), results.payoffs()
     np.fill_diagonal(game, 0.0)
     unmet, model = np.isnan(game), None
@@ -100,13 +115,13 @@ def agent_vs_agent(
         )
     shrunk = missing == "model" and results.binomial
     if kind != "payoff" and clip is None and not shrunk:
-        _warn_of_shutouts(cells, results)
+        remarks += _on_shutouts(cells, results)
     if missing == "model":
-        warn_of_groups(names, ~unmet)
+        remarks += remarks_on_groups(names, results.graph)
         model = fit_league(results)
         game = clipped(model.payoffs, clip)
     elif unmet.sum() // 2 > (pairs := len(names) * (len(names) - 1) // 2) / 2:
-        warn(
+        remarks.append(
             f"{unmet.sum() // 2:,} of {pairs:,} pairs never met and count as even, "
             "which flatters agents that met few strong ones. Use "
             f"{option('missing', 'model')} to estimate those results from the others."
@@ -114,7 +129,7 @@ def agent_vs_agent(
     game = np.nan_to_num(game)
     averages = nash_averages(game)
     if model is not None:
-        _warn_of_untested(names, results, averages.row)
+        remarks += _on_untested(names, results, averages.row)
     return AgentRatings(
         pd.DataFrame(game, names, names.rename("opponent")),
         _averages=averages,
@@ -123,27 +138,29 @@ def agent_vs_agent(
     )
 
 
-def _warn_of_untested(names: pd.Index, results: PairResults, weights: Floats) -> None:
+def _on_untested(names: pd.Index, results: PairResults, weights: Floats) -> list[str]:
     if isinstance(results, Matches):
         counts, unit = results.games.sum(axis=1), "games"
     else:
         counts, unit = np.isfinite(results.payoffs()).sum(axis=1), "opponents"
     typical = np.median(counts)
-    if (untested := (weights > 0) & (counts < _FEW * typical)).any():
-        warn(
-            f"The weight of {listed(names[untested])} rests on few {unit} "
-            f"({counts[untested].min():g}, against a median of {typical:g}), and every "
-            f"rating rests on the weights. Add {unit}, or rate without such agents."
-        )
+    if not (untested := (weights > 0) & (counts < _FEW * typical)).any():
+        return []
+    return [
+        f"The weight of {listed(names[untested])} rests on few {unit} "
+        f"({counts[untested].min():g}, against a median of {typical:g}), and every "
+        f"rating rests on the weights. Add {unit}, or rate without such agents."
+    ]
 
 
-def _warn_of_shutouts(cells: Cells, results: PairResults) -> None:
-    if (shut := results.rates() == 0).any():
-        remedy = "one drawn game is added"
-        if results.clip is not None:
-            remedy = f"it is read as {results.clip:g}"
-        warn(
-            f"The win rate {first_pair(cells, shut)} is 0, which has infinite "
-            f"log-odds, so {remedy} (such pairs: {shut.sum()}). "
-            f"Use {option('clip', 0.01)}, say, to set the limit yourself."
-        )
+def _on_shutouts(cells: Cells, results: PairResults) -> list[str]:
+    if not (shut := results.rates() == 0).any():
+        return []
+    remedy = "one drawn game is added"
+    if results.clip is not None:
+        remedy = f"it is read as {results.clip:g}"
+    return [
+        f"The win rate {first_pair(cells, shut)} is 0, which has infinite "
+        f"log-odds, so {remedy} (such pairs: {shut.sum()}). "
+        f"Use {option('clip', 0.01)}, say, to set the limit yourself."
+    ]

@@ -8,15 +8,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ribs_eval._messages import option
+from ribs_eval.nash._feedback import remarks_as_warnings
 from ribs_eval.nash._game import Floats, check_choice
-from ribs_eval.nash._inputs._cells import (
-    Cells,
-    listed,
-    named,
-    quoted,
-    warn,
-)
-from ribs_eval.nash._inputs._penalties import warn_of_penalties
+from ribs_eval.nash._inputs._cells import Cells, listed, named, quoted
+from ribs_eval.nash._inputs._penalties import remarks_on_penalties
 from ribs_eval.nash._inputs._scores import Scale, TaskRuns, read_scores, task_signs
 
 from ._averaging import nash_averages
@@ -71,6 +66,22 @@ def agent_vs_task(
         >>> result.task_copies
         [['maze', 'maze_v2']]
     """
+    with remarks_as_warnings() as remarks:
+        return rate_scores(
+            scores, remarks, scaling, bounds, lower_is_better, missing, repeated
+        )
+
+
+def rate_scores(
+    scores: pd.DataFrame | ArrayLike,
+    remarks: list[str],
+    scaling: str = "minmax",
+    bounds: Bounds | None = None,
+    lower_is_better: Collection[Hashable] | bool = False,
+    missing: str = "error",
+    repeated: str = "error",
+) -> TaskRatings:
+    """Does the work of `agent_vs_task`, and adds its warnings to ``remarks``."""
     check_choice("scaling", scaling, "minmax", "none")
     check_choice("missing", missing, "error", "drop_tasks", "drop_agents", "worst")
     if bounds is not None and scaling == "none":
@@ -78,19 +89,19 @@ def agent_vs_task(
             f"{named('bounds')} scales the scores and {option('scaling', 'none')} "
             "does not. Use one."
         )
-    cells = read_scores(scores, repeated)
+    cells = read_scores(scores, repeated, remarks)
     signs = pd.Series(task_signs(lower_is_better, cells.cols), cells.cols)
-    cells = _settle_missing(cells, missing)
+    cells = _settle_missing(cells, missing, remarks)
     scale = Scale(
         signs=signs[signs.index.isin(cells.cols)].to_numpy(),
         bounds=None if bounds is None else _task_bounds(bounds, cells.cols),
         minmax=scaling == "minmax",
     )
     if scale.observed_range:
-        warn_of_penalties(cells, scale.signs)
+        remarks += remarks_on_penalties(cells, scale.signs)
     payoffs, informative = scale.apply(cells.means())
     if not informative.all():
-        warn(
+        remarks.append(
             f"All agents score the same on {listed(cells.cols[~informative])}."
             " Such a task carries no information and gets weight 0."
         )
@@ -101,7 +112,7 @@ def agent_vs_task(
     )
 
 
-def _settle_missing(cells: Cells, missing: str) -> Cells:
+def _settle_missing(cells: Cells, missing: str, remarks: list[str]) -> Cells:
     absent = cells.totals() == 0
     if not absent.any():
         return cells
@@ -124,7 +135,7 @@ def _settle_missing(cells: Cells, missing: str) -> Cells:
         )
     for names, kept in ((cells.rows, rows), (cells.cols, cols)):
         if len(kept) < len(names):
-            warn(f"Dropped {listed(names.delete(kept))} for missing scores.")
+            remarks.append(f"Dropped {listed(names.delete(kept))} for missing scores.")
     return cells.subtable(rows, cols)
 
 

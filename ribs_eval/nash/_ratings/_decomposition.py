@@ -1,16 +1,19 @@
 """Splits a league's payoffs into a transitive and a cyclic part."""
 
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import cho_factor, cho_solve
+from scipy.special import chdtrc, expit, fdtrc
 
 from ribs_eval._stored import Stored
+from ribs_eval.nash._feedback import progress
 from ribs_eval.nash._game import Floats
-from ribs_eval.nash._inputs._pair_results import PairResults, win_rates
+from ribs_eval.nash._inputs._graph import Graph
+from ribs_eval.nash._inputs._pair_results import PairResults
 
-from ._league_model import fit_league, plausible_terms
+from ._league_model import LeagueModel, fit_league
 
 # Leagues are simulated until about this many pairs have been, as their sums of squares
 # vary less the more pairs they have.
@@ -56,17 +59,18 @@ class Decomposition(Stored):
     cyclic_p: float
 
 
-def decompose(results: PairResults, names: pd.Index) -> Decomposition:
+def decompose(
+    results: PairResults, names: pd.Index, model: LeagueModel | None
+) -> Decomposition:
     """Returns the two parts of the results, and compares the cyclic one with chance."""
-    observed = results.payoffs()
-    met = np.isfinite(observed) & ~np.eye(len(names), dtype=bool)
-    inverse = _inverse_laplacian(met.astype(float))
+    graph = results.graph
+    root = cho_factor(_anchored_laplacian(graph, np.ones(len(graph))).T)
 
     def cyclic_part(payoffs: Floats) -> Floats:
-        payoffs = np.nan_to_num(payoffs)
-        return payoffs - met * _differences(inverse @ payoffs.sum(axis=1))
+        skills = cho_solve(root, graph.totals(payoffs, -payoffs), check_finite=False)
+        return payoffs - graph.differences(skills)
 
-    observed = np.nan_to_num(observed)
+    observed = graph.take(results.payoffs())
     cyclic = cyclic_part(observed)
     total = np.linalg.norm(observed) or 1.0
     share = float(np.linalg.norm(cyclic) / total) ** 2
@@ -74,20 +78,23 @@ def decompose(results: PairResults, names: pd.Index) -> Decomposition:
         corrected = p = np.nan
     elif share < 1e-20:
         corrected, p = 0.0, 1.0
-    elif not results.linearised(observed)[1][met].any():  # Runs that all agree.
+    elif not results.linearised(observed)[1].any():  # Runs that all agree.
         corrected, p = share, 0.0
-    elif (p := _lack_of_fit(results, len(names))) > _NO_EVIDENCE:
+    elif (p := _lack_of_fit(results)) > _NO_EVIDENCE:
         corrected = 0.0
     else:
+        if model is None or len(model.terms) > 1:
+            model = fit_league(results, cycles=0)
         rng = np.random.default_rng(0)
-        count = min(_SIMULATED_PAIRS // int(met.sum() / 2) + 1, _MOST_SIMULATIONS)
-        leagues = islice(plausible_terms(fit_league(results, cycles=0), rng), count)
+        count = min(_SIMULATED_PAIRS // len(graph) + 1, _MOST_SIMULATIONS)
+        leagues = next(model.plausible_terms(graph, count, rng))
         noise = [cyclic_part(results.simulate(league, rng)) for league in leagues]
         chance = float(np.linalg.norm(noise) / total) ** 2 / count
         corrected = (share - chance) / (1 - chance) if share > chance else 0.0
+    labels = names, names.rename("opponent")
     return Decomposition(
-        pd.DataFrame(observed - cyclic, names, names.rename("opponent")),
-        pd.DataFrame(cyclic, names, names.rename("opponent")),
+        pd.DataFrame(graph.matrix(observed - cyclic, sign=-1), *labels),
+        pd.DataFrame(graph.matrix(cyclic, sign=-1), *labels),
         float(np.linalg.norm(observed - cyclic) / total) ** 2,
         share,
         corrected,
@@ -95,55 +102,49 @@ def decompose(results: PairResults, names: pd.Index) -> Decomposition:
     )
 
 
-def _differences(skills: Floats) -> Floats:
-    return skills[:, None] - skills
+def _anchored_laplacian(graph: Graph, weights: Floats) -> Floats:
+    """Holds one agent of each linked group at 0, which changes no pair's difference."""
+    laplacian = graph.laplacian(weights)
+    anchors = np.unique(graph.groups(), return_index=True)[1]
+    laplacian[anchors, anchors] += weights.max(initial=0.0) or 1.0
+    return laplacian
 
 
-def _laplacian(weights: Floats) -> Floats:
-    return np.diag(weights.sum(axis=1)) - weights
-
-
-def _inverse_laplacian(weights: Floats) -> Floats:
-    return np.asarray(np.linalg.pinv(_laplacian(weights), rtol=1e-11, hermitian=True))
-
-
-def _lack_of_fit(results: PairResults, n: int) -> float:
+def _lack_of_fit(results: PairResults) -> float:
     """Returns the p-value of the misfit of the likeliest transitive payoffs.
 
     The statistic is a weighted sum of squared standardised residuals. It is compared
     with the multiple of an F distribution that has its mean and variance. For payoffs,
     that is the usual F test of a linear model against repeated runs.
     """
-    from scipy.special import chdtrc, fdtrc
-
-    skills = np.zeros(n)
-    for _ in range(100):
-        targets, variances = results.linearised(_differences(skills))
+    graph = results.graph
+    skills = np.zeros(graph.n)
+    for _ in progress(range(100), "Testing for cycles", np.inf):
+        targets, variances = results.linearised(graph.differences(skills))
         weights = 1 / variances
         if results.binomial:
-            inverse = np.linalg.inv(_laplacian(weights) + _SKILL_PRECISION * np.eye(n))
+            precision = graph.laplacian(weights)
+            precision[np.diag_indices(graph.n)] += _SKILL_PRECISION
         else:
-            inverse = _inverse_laplacian(weights)
-        step = inverse @ (weights * targets).sum(axis=1) - skills
+            precision = _anchored_laplacian(graph, weights)
+        pull = graph.totals(weights * targets, -weights * targets)
+        root = cho_factor(precision.T, overwrite_a=True, check_finite=False)
+        step = cho_solve(root, pull, check_finite=False) - skills
         if not results.binomial or np.ptp(step) < 1e-6:
             skills += step
             break
         skills += step / max(1.0, np.ptp(step) / 2)
 
-    expected = _differences(skills)
-    counted = weights / (weights + _HALF_WEIGHT) if results.binomial else weights > 0
+    expected, inverse = graph.differences(skills), cho_solve(root, np.eye(graph.n))
+    counted = weights / (weights + _HALF_WEIGHT * results.binomial)
     own = inverse.diagonal()
-    leverages = weights * (own[:, None] + own - 2 * inverse)
-    # Sums over the matrices count each pair twice.
-    misfit = (counted * weights * (targets - expected) ** 2).sum() / 2
-    mean = (counted * (1 - leverages)).sum() / 2
+    leverages = weights * (own[graph.i] + own[graph.j] - 2 * graph.take(inverse))
+    misfit = counted * weights @ (targets - expected) ** 2
+    mean = counted @ (1 - leverages)
     if results.binomial:  # With few games, the fit also understates the variances.
-        rates = win_rates(expected)
-        met = weights > 0
-        mean += (counted * leverages * rates * rates.T)[met] @ variances[met] / 2
-    fitted = inverse @ _laplacian(counted * weights)
-    half_variance = (counted**2 * (1 - 2 * leverages)).sum() / 2
-    half_variance += (fitted * fitted.T).sum()
+        mean += counted * leverages * expit(expected) * expit(-expected) @ variances
+    fitted = inverse @ graph.laplacian(counted * weights)
+    half_variance = counted**2 @ (1 - 2 * leverages) + (fitted * fitted.T).sum()
     freedom = mean**2 / half_variance
     if np.isinf(results.freedom):
         return float(chdtrc(freedom, freedom * misfit / mean))

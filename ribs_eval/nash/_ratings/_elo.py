@@ -6,14 +6,17 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import expit
 
 from ribs_eval._messages import option
 from ribs_eval._stored import Stored
+from ribs_eval.nash._feedback import progress, remarks_as_warnings
 from ribs_eval.nash._game import Floats, SolverError, check_choice
 from ribs_eval.nash._inputs._cells import listed
-from ribs_eval.nash._inputs._pair_results import Matches, read_results, win_rates
+from ribs_eval.nash._inputs._pair_results import Matches, PairResults, read_results
 
-from ._league_model import fit_league, strongest_cycles
+from ._cycles import strongest_cycles
+from ._league_model import fit_league
 
 _POINTS_PER_LOGIT = 400 / np.log(10)
 # The penalty on mElo's vectors, for each game of the average pair. It keeps them
@@ -71,8 +74,15 @@ def elo(
         >>> elo([[0.5, 10 / 11], [1 / 11, 0.5]]).round().tolist()
         [200.0, -200.0]
     """
-    names, wins = _read_wins(table, kind, prior, unbalanced, repeated)
-    return pd.Series(_POINTS_PER_LOGIT * _fit_elo(wins), names, name="elo")
+    with remarks_as_warnings() as remarks:
+        names, results = _read(table, kind, prior, unbalanced, repeated, remarks)
+    return elo_of(names, results, prior)
+
+
+def elo_of(names: pd.Index, results: PairResults, prior: float) -> pd.Series:
+    """Does the work of `elo`, on results that have been read."""
+    ratings = _fit_elo(_wins(names, results, prior))
+    return pd.Series(_POINTS_PER_LOGIT * ratings, names, name="elo")
 
 
 def melo(
@@ -111,19 +121,21 @@ def melo(
         >>> melo(rates).win_rates.iloc[0].round(2).tolist()
         [0.5, 0.9, 0.1]
     """
-    if shrink:
-        check_choice("kind", kind, "win_rate", "matches")
-        if prior:
-            raise ValueError("shrink chooses its own prior. Give one of the two.")
-        cells, results = read_results(table, kind, None, unbalanced, repeated)
-        names = cells.rows.rename("agent")
-    else:
-        names, wins = _read_wins(table, kind, prior, unbalanced, repeated)
+    if shrink and prior:
+        raise ValueError("shrink chooses its own prior. Give one of the two.")
+    with remarks_as_warnings() as remarks:
+        names, results = _read(table, kind, prior, unbalanced, repeated, remarks)
     most = (len(names) - 1) // 2
     if not isinstance(cycles, int | np.integer) or not 1 <= cycles <= most:
         advice = f"Give an integer from 1 to {most}" if most else "Use elo"
         raise ValueError(f"cycles is {cycles!r} for {len(names)} agents. {advice}.")
-    odds = fit_league(results).payoffs if shrink else _fit_melo(wins, cycles)
+    if shrink:
+        return melo_of(names, fit_league(results).payoffs, cycles)
+    return melo_of(names, _fit_melo(_wins(names, results, prior), cycles), cycles)
+
+
+def melo_of(names: pd.Index, odds: Floats, cycles: int) -> MElo:
+    """Returns the mElo that fits (n, n) log-odds best, by least squares."""
     ratings = odds.mean(axis=1)
     x, y = strongest_cycles(odds, cycles)
     odds = ratings[:, None] - ratings + x @ y.T - y @ x.T
@@ -131,27 +143,37 @@ def melo(
     return MElo(
         pd.Series(_POINTS_PER_LOGIT * ratings, names, name="melo"),
         pd.DataFrame(np.dstack([x, y]).reshape(len(names), -1), names, axes),
-        pd.DataFrame(win_rates(odds), names, names.rename("opponent")),
+        pd.DataFrame(expit(odds), names, names.rename("opponent")),
     )
 
 
-def _read_wins(
-    table: Any, kind: str, prior: float, unbalanced: str, repeated: str
-) -> tuple[pd.Index, Floats]:
-    """Returns the names, and the wins of row over column if they bound all ratings."""
-    from scipy.sparse.csgraph import connected_components
-
+def _read(
+    table: Any,
+    kind: str,
+    prior: float,
+    unbalanced: str,
+    repeated: str,
+    remarks: list[str],
+) -> tuple[pd.Index, PairResults]:
     check_choice("kind", kind, "win_rate", "matches")
     if not 0 <= prior < np.inf:
         raise ValueError(f"prior is {prior!r}. Give a number of games, 0 or more.")
-    cells, results = read_results(table, kind, None, unbalanced, repeated)
+    cells, results = read_results(table, kind, None, unbalanced, repeated, remarks)
+    return cells.rows.rename("agent"), results
+
+
+def _wins(names: pd.Index, results: PairResults, prior: float) -> Floats:
+    """Returns the wins of row over column, if they bound all ratings."""
+    from scipy.sparse.csgraph import connected_components
+
     if isinstance(results, Matches):
         wins = results.wins + results.draws / 2
     else:
         wins = np.nan_to_num(results.rates())
-    names = cells.rows.rename("agent")
     wins += prior / 2 / max(len(names) - 1, 1)
     np.fill_diagonal(wins, 0.0)
+    if prior > 0:
+        return wins
 
     count, groups = connected_components(wins > 0, connection="strong")
     if count > 1:
@@ -163,7 +185,7 @@ def _read_wins(
             f"fit best. Add games, or use {option('prior', 1)} to give each agent one "
             "drawn game."
         )
-    return names, wins
+    return wins
 
 
 def _loss(odds: Floats, wins: Floats) -> tuple[float, Floats]:
@@ -176,18 +198,24 @@ def _loss(odds: Floats, wins: Floats) -> tuple[float, Floats]:
 def _fit_elo(wins: Floats) -> Floats:
     """Returns ratings in log-odds, by damped Newton steps on a convex loss."""
     ratings, games = np.zeros(len(wins)), wins + wins.T
-    for _ in range(500):
-        odds = ratings[:, None] - ratings
-        loss, excess = _loss(odds, wins)
-        rates = win_rates(odds)
-        variance = games * rates * rates.T
-        hessian = np.diag(variance.sum(axis=1) * (1 + 1e-12)) - variance
+    losses = np.ascontiguousarray(wins.T)
+    odds = np.zeros_like(wins)
+    loss = np.vdot(wins, np.logaddexp(0.0, -odds))
+    for _ in progress(range(500), "Fitting Elo", np.inf):
+        win, lose = expit(odds), expit(-odds)
+        hessian = -games * win * lose
+        np.fill_diagonal(hessian, -hessian.sum(axis=1) * (1 + 1e-12))
+        surplus = np.vecdot(wins, lose) - np.vecdot(losses, win)
         # Only differences matter, so the first agent stays where it is.
-        step = np.r_[0.0, np.linalg.solve(hessian[1:, 1:], -excess.sum(axis=1)[1:])]
+        step = np.r_[0.0, np.linalg.solve(hessian[1:, 1:], surplus[1:])]
         if np.abs(step).max() < 1e-8:
             return ratings + step - (ratings + step).mean()
         step /= max(1.0, np.ptp(step) / 10)
-        while _loss(odds + step[:, None] - step, wins)[0] > loss * (1 + 1e-12):
+        limit = loss * (1 + 1e-12)
+        while True:
+            odds = np.subtract.outer(ratings + step, ratings + step)
+            if (loss := np.vdot(wins, np.logaddexp(0.0, -odds))) <= limit:
+                break
             step /= 2
         ratings += step
     raise SolverError("The Elo fit did not converge. Try a larger prior.")

@@ -9,9 +9,11 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from ribs_eval._stored import Stored
+from ribs_eval.nash._feedback import remarks_as_warnings
 from ribs_eval.nash._game import TIE, Floats, check_choice, check_size
-from ribs_eval.nash._inputs._cells import MEAN_ROUNDING, listed, named, quoted, warn
-from ribs_eval.nash._inputs._pairs import read_matches, warn_of_groups
+from ribs_eval.nash._inputs._cells import MEAN_ROUNDING, listed, named, quoted
+from ribs_eval.nash._inputs._graph import Graph
+from ribs_eval.nash._inputs._pairs import read_matches, remarks_on_groups
 from ribs_eval.nash._inputs._scores import read_scores, task_signs
 from ribs_eval.nash._solver._copies import (
     Originals,
@@ -97,9 +99,22 @@ def maximal_lottery(
         >>> maximal_lottery(scores).ranking["level"].to_dict()
         {'ash': 1, 'birch': 2, 'cedar': 3}
     """
+    with remarks_as_warnings() as remarks:
+        return hold_votes(table, remarks, kind, lower_is_better, repeated, keep_copies)
+
+
+def hold_votes(
+    table: pd.DataFrame | ArrayLike,
+    remarks: list[str],
+    kind: str,
+    lower_is_better: Collection[Hashable] | bool = False,
+    repeated: str = "error",
+    keep_copies: bool = False,
+) -> Lottery:
+    """Does the work of `maximal_lottery`, and adds its warnings to ``remarks``."""
     check_choice("kind", kind, "scores", "matches")
     if kind == "scores":
-        cells = read_scores(table, repeated)
+        cells = read_scores(table, repeated, remarks)
         check_size(len(cells.rows), len(cells.rows))
         scores = cells.means() * task_signs(lower_is_better, cells.cols)
         voting = (~np.isnan(scores)).sum(axis=0) > 1
@@ -114,19 +129,19 @@ def maximal_lottery(
     else:
         if lower_is_better is not False:
             raise ValueError(f"{named('lower_is_better')} does not apply to matches.")
-        cells, wins, draws = read_matches(table)
+        cells, wins, draws = read_matches(table, remarks)
         games = wins + wins.T + draws
         margins, met, task_copies = wins - wins.T, games > 0, []
         votes = np.ceil(games.sum(axis=1)).astype(int)
 
-    kept = _compared(cells.rows, votes)
+    kept = _compared(cells.rows, votes, remarks)
     names, pairs = cells.rows[kept].rename("agent"), np.ix_(kept, kept)
     margins, met = margins[pairs], met[pairs]
     copies = exact_originals(margins)
     ranking = _ranking(margins, copies).set_axis(names).assign(votes=votes[kept])
     weights = ranking["weight"].where(ranking["level"] == 1, 0.0)
-    if not warn_of_groups(names, met):
-        _warn_of_unmet_winners(names, met, weights.to_numpy() > 0)
+    apart = remarks_on_groups(names, Graph.of(met))
+    remarks += apart or _on_unmet_winners(names, met, weights.to_numpy() > 0)
     return Lottery(
         weights,
         ranking.sort_values("rank", kind="stable"),
@@ -171,7 +186,9 @@ def _margins(scores: Floats) -> Floats:
     return (wins - wins.T).astype(float)
 
 
-def _compared(names: pd.Index, votes: NDArray[np.intp]) -> NDArray[np.bool_]:
+def _compared(
+    names: pd.Index, votes: NDArray[np.intp], remarks: list[str]
+) -> NDArray[np.bool_]:
     """Marks the agents with votes. One without would win, as nothing beats it."""
     if len(names) == 1:
         return np.array([True])
@@ -181,20 +198,23 @@ def _compared(names: pd.Index, votes: NDArray[np.intp]) -> NDArray[np.bool_]:
             "Check that the agents' tasks have the same names."
         )
     if not votes.all():
-        warn(f"Dropped {listed(names[votes == 0])}, as nothing compares them.")
+        remarks.append(
+            f"Dropped {listed(names[votes == 0])}, as nothing compares them."
+        )
     return votes > 0
 
 
-def _warn_of_unmet_winners(
+def _on_unmet_winners(
     names: pd.Index, met: NDArray[np.bool_], top: NDArray[np.bool_]
-) -> None:
-    if (unmet := np.triu(~met & top & top[:, None], 1)).any():
-        first, second = names[np.argwhere(unmet)[0]]
-        warn(
-            f"{quoted(first)} and {quoted(second)} share the first level but were "
-            f"never compared (such pairs: {unmet.sum()}). An agent with few votes can "
-            "get there by meeting no strong one."
-        )
+) -> list[str]:
+    if not (unmet := np.triu(~met & top & top[:, None], 1)).any():
+        return []
+    first, second = names[np.argwhere(unmet)[0]]
+    return [
+        f"{quoted(first)} and {quoted(second)} share the first level but were "
+        f"never compared (such pairs: {unmet.sum()}). An agent with few votes can "
+        "get there by meeting no strong one."
+    ]
 
 
 def _ranking(margins: Floats, copies: Originals) -> pd.DataFrame:

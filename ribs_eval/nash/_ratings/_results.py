@@ -13,14 +13,14 @@ from ribs_eval.nash._game import Floats
 from ribs_eval.nash._inputs._cells import named
 from ribs_eval.nash._inputs._pair_results import PairResults
 from ribs_eval.nash._inputs._scores import TaskRuns
-from ribs_eval.nash._intervals._bounds import intervals
-from ribs_eval.nash._intervals._leagues import league_draws
-from ribs_eval.nash._intervals._tasks import task_draws
+from ribs_eval.nash._intervals._bounds import Rated, intervals
+from ribs_eval.nash._intervals._leagues import league_draws, why_no_league_draws
+from ribs_eval.nash._intervals._tasks import task_draws, why_no_task_draws
 from ribs_eval.nash._solver._copies import Originals, near_originals
 
 from ._averaging import Averages, dense_ranks
 from ._decomposition import Decomposition, decompose
-from ._league_model import LeagueModel
+from ._league_model import LeagueModel, fit_league
 
 Groups: TypeAlias = list[list[Hashable]]
 
@@ -132,13 +132,20 @@ class Ratings(Stored):
             )
         if not 0 < confidence < 1:
             raise ValueError(f"confidence is {confidence!r}. Give a share like 0.95.")
-        kinds = self._draws(np.random.default_rng(seed))
-        low, high, support = intervals(self._averages, kinds, resamples, confidence)
+        if reason := self._why_no_draws():
+            raise ValueError(reason)
+        draws = resamples // 2
+        kinds = self._draws(draws, np.random.default_rng(seed))
+        low, high, support = intervals(self._averages, kinds, draws, confidence)
         low, high = np.clip([low, high], *self._limits())
         return self.ratings.to_frame().assign(low=low, high=high, support=support)
 
-    def _draws(self, rng: np.random.Generator) -> list[Iterator[Averages]]:
-        """Returns the ratings of drawn tables, without end, for each way to draw."""
+    def _draws(self, count: int, rng: np.random.Generator) -> list[Iterator[Rated]]:
+        """Rates drawn tables, ``count`` or more in each of two ways."""
+        raise NotImplementedError
+
+    def _why_no_draws(self) -> str | None:
+        """Says why the table cannot be resampled, if it cannot."""
         raise NotImplementedError
 
     def _limits(self) -> tuple[float, float]:
@@ -161,10 +168,19 @@ class AgentRatings(Ratings):
 
         It uses the pairs that met, as they were observed, whatever ``missing`` was.
         """
-        return decompose(self._results, self.payoffs.index)
+        return decompose(self._results, self.payoffs.index, self._model)
 
-    def _draws(self, rng: np.random.Generator) -> list[Iterator[Averages]]:
-        return league_draws(self._results, self._model, rng)
+    @cached_property
+    def _fitted(self) -> LeagueModel:
+        """The league's model, whether or not the ratings rest on it."""
+        return self._model or fit_league(self._results)
+
+    def _draws(self, count: int, rng: np.random.Generator) -> list[Iterator[Rated]]:
+        modelled = self._model is not None
+        return league_draws(self._results, self._fitted, count, rng, modelled=modelled)
+
+    def _why_no_draws(self) -> str | None:
+        return why_no_league_draws(self._results, modelled=self._model is not None)
 
     def _limits(self) -> tuple[float, float]:
         return -np.inf, 0.0
@@ -223,8 +239,11 @@ class TaskRatings(Ratings):
         game = self.payoffs.loc[:, self._averages.informative]
         return _near_groups(game.columns, game.to_numpy().T, tolerance)
 
-    def _draws(self, rng: np.random.Generator) -> list[Iterator[Averages]]:
+    def _draws(self, count: int, rng: np.random.Generator) -> list[Iterator[Rated]]:
         return task_draws(self._runs, rng)
+
+    def _why_no_draws(self) -> str | None:
+        return why_no_task_draws(self._runs)
 
     def _limits(self) -> tuple[float, float]:
         return (0.0, 1.0) if self._runs.scale.observed_range else (-np.inf, np.inf)

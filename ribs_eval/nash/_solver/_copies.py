@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ribs_eval.nash._game import Equilibrium, Floats, as_game
 
-from ._max_entropy_nash import solve_game
+from ._max_entropy_nash import solve_checked
 
 # For each row, the position of the first row in its group.
 Originals: TypeAlias = NDArray[np.intp]
@@ -52,7 +52,7 @@ def distinct(originals: Originals) -> NDArray[np.intp]:
 
 def solve_merged(game: Floats, rows: Originals, cols: Originals) -> Equilibrium:
     """Solves the game between the groups; members share their group's weight."""
-    merged = solve_game(game.take(distinct(rows), 0).take(distinct(cols), 1))
+    merged = solve_checked(game.take(distinct(rows), 0).take(distinct(cols), 1))
     row, col = _share(merged.row, rows), _share(merged.col, cols)
     return Equilibrium(row, col, merged.value, merged.gap)
 

@@ -52,10 +52,10 @@ def maxent_nash(
         (array([0.25, 0.75]), 0.75)
     """
     check_choice("solver", solver, "highs", "cvxpy")
-    return solve_game(as_game(matrix), direct=solver == "highs")
+    return solve_checked(as_game(matrix), direct=solver == "highs")
 
 
-def solve_game(payoffs: Floats, *, direct: bool = True) -> Equilibrium:
+def solve_checked(payoffs: Floats, *, direct: bool = True) -> Equilibrium:
     """Does the work of `maxent_nash`, on payoffs that `as_game` has checked."""
     # Halving first keeps the range of the largest floats from overflowing.
     low, high = float(payoffs.min()) / 2, float(payoffs.max()) / 2

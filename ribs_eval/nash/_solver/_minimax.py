@@ -15,7 +15,7 @@ _METHODS = [*(method | TIGHT for method in METHODS), {}]
 _EXACT = 1e-13
 # An equilibrium is taken as the only one if every weight or slack is above this, and
 # its equations are this far from singular. Closer cases get the full treatment of ties.
-_CLEAR = 100 * TIE
+CLEAR = 100 * TIE
 # Up to this many rows, the simplex method is faster than the interior-point one.
 _SMALL = 120
 # Beyond this many, a first-order method is faster still, unless the game has copies.
@@ -52,7 +52,7 @@ def from_supports(game: Floats) -> Found | None:
     # Ties make the equations singular, and the estimate picks among their solutions.
     row, col = as_mix(x), as_mix(y)
     row, col = _equalise(game, row, col), _equalise(-game.T, col, row)
-    clear = min(row[row > 0].min(), col[col > 0].min()) > _CLEAR
+    clear = min(row[row > 0].min(), col[col > 0].min()) > CLEAR
     return _checked(game, row, col) if clear else None
 
 
@@ -64,7 +64,7 @@ def _on_basis(game: Floats, rows: list[int], cols: list[int]) -> Found | None:
     system[:k, :k], system[k, k], sums[k] = game.take(rows, 0).take(cols, 1), 0.0, 1.0
     factors, pivots, _ = lapack.dgetrf(system)
     # Given a norm of 1, this estimates the least singular value.
-    if not lapack.dgecon(factors, 1.0)[0] > _CLEAR:
+    if not lapack.dgecon(factors, 1.0)[0] > CLEAR:
         return None
     x = lapack.dgetrs(factors, pivots, sums, trans=1)[0]
     y = lapack.dgetrs(factors, pivots, sums)[0]
@@ -73,7 +73,7 @@ def _on_basis(game: Floats, rows: list[int], cols: list[int]) -> Found | None:
     col.put(cols, y[:k])
     # A played strategy has a weight and no slack, and an unplayed one the reverse.
     margin = min((row - game @ col).min() + value, (col + row @ game).min() - value)
-    if margin > _CLEAR:
+    if margin > CLEAR:
         return Found(row, col, unique=True)
     return _checked(game, as_mix(row), as_mix(col)) if margin >= -DUST else None
 

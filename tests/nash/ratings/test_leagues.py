@@ -219,3 +219,35 @@ def test_gains_add_up_where_checkpoints_play_only_their_neighbours():
     odds = ladder(np.linspace(3, -3, 30))
     table = play(odds, 20).query("opponent - player <= 3")
     assert modelled(table).payoffs.loc[0, 29] == pytest.approx(6, abs=1.5)
+
+
+def test_the_few_rounds_of_a_large_league_predict_as_well(monkeypatch):
+    odds = ladder(np.random.default_rng(0).normal(size=150))
+    table = play(odds, 1, met=0.06)
+    converged = error(modelled(table).payoffs, odds)
+    monkeypatch.setattr("ribs_eval.nash._ratings._league_model._LARGE", 10)
+    assert converged != error(modelled(table).payoffs, odds) < 1.01 * converged
+
+
+def test_a_large_tables_strongest_cycle_is_found():
+    odds = ladder(np.linspace(1, -1, 320)) + circle(320, 1)
+    found = nash.melo(expit(odds), shrink=True)
+    assert_allclose(found.win_rates, expit(odds), atol=1e-7)
+
+
+def test_long_work_shows_a_bar_only_in_a_terminal(monkeypatch, capsys):
+    monkeypatch.setattr("ribs_eval.nash._feedback._PATIENCE", 0)
+    table = play(ladder(np.linspace(1, -1, 5)), 4)
+    modelled(table).bootstrap(10)
+    assert capsys.readouterr().err == ""
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    modelled(table).bootstrap(10)
+    shown = capsys.readouterr().err
+    assert "Fitting skills" in shown
+    assert "Resampling" in shown
+
+
+def test_a_remark_points_at_the_callers_line():
+    with pytest.warns(UserWarning, match="No chain") as caught:
+        modelled(matches(("a", "b", 2, 1), ("x", "y", 2, 1)))
+    assert caught[0].filename == __file__

@@ -34,12 +34,3 @@ def publish(script, text):
     RESULTS.mkdir(exist_ok=True)
     (RESULTS / f"{name}.md").write_text(page, encoding="utf-8")
     print(page)
-
-
-def ratio_cell(runs, ours, baseline, metric="auc"):
-    """Words the ratio of two algorithms on one domain, with its 95% interval."""
-    from ribs_eval import analysis
-
-    pair = runs[runs["algorithm"].isin([ours, baseline])]
-    found = analysis.compare(pair, baseline, metrics=[metric]).ratios.iloc[0]
-    return "{ratio:.3f} [{low:.3f}, {high:.3f}]".format_map(found)

@@ -1,47 +1,30 @@
 """The portfolio with one part taken out or changed."""
 
-import dataclasses
 from functools import partial
 
-import numpy as np
 from ribs.emitters import EvolutionStrategyEmitter
 from ribs.schedulers import Scheduler
 
 from ribs_eval import selection, study
-from ribs_eval.selection._portfolio._operators import OPERATORS
-from ribs_eval.selection._portfolio._shares import Shares
 
 
-def portfolio(domain, seed, *, rule="nash", shares=Shares):
-    scheduler = selection.nash_portfolio(
-        domain.archive(seed),
+def portfolio(domain, seed, *, batch_size, factor=1, keep=None, **options):
+    """Returns the portfolio with the sources whose names pass ``keep``."""
+    build = partial(
+        selection.nash_portfolio,
         x0=domain.x0,
-        sigma=domain.sigma,
-        rule=rule,
+        sigma=factor * domain.sigma,
+        batch_size=batch_size,
         seed=study.spawn_seeds(seed, 1)[0],
+        **options,
     )
-    scheduler.emitters[0]._shares = shares(len(OPERATORS), len(domain.ranges), rule)
-    return scheduler
+    if keep is None:
+        return build(domain.archive(seed))
+    names = build(domain.archive(seed)).shares
+    return build(domain.archive(seed), without=[n for n in names if not keep(n)])
 
 
-class OnlyOperators(Shares):
-    strategies = 0.0
-
-
-class OnlyStrategies(Shares):
-    strategies = 1.0
-
-
-class NoCrossover(Shares):
-    @property
-    def operators(self):
-        shares = np.where(
-            ["crossover" in name for name in OPERATORS], 0, super().operators
-        )
-        return shares / shares.sum()
-
-
-def ranker_alone(domain, seed):
+def ranker_alone(domain, seed, *, batch_size):
     """Returns CMA-MAE's emitters, with the smooth ranker in place of thresholds."""
     archive = domain.archive(seed)
     options = {"x0": domain.x0, "sigma0": domain.sigma, "batch_size": 36}
@@ -49,22 +32,18 @@ def ranker_alone(domain, seed):
     ranker = selection.SmoothImprovementRanker(archive)
     emitters = [
         EvolutionStrategyEmitter(archive, ranker=ranker, seed=own, **options)
-        for own in study.spawn_seeds(seed, 15)
+        for own in study.spawn_seeds(seed, batch_size // 36)
     ]
     return Scheduler(archive, emitters)
 
 
-def wrong_sigma(domain, seed, *, factor, batch_size):
-    domain = dataclasses.replace(domain, sigma=factor * domain.sigma)
-    return study.nash_portfolio(domain, seed, batch_size=batch_size)
-
-
 ABLATIONS = {
     "CMA-MAE's emitters with the smooth ranker": ranker_alone,
-    "The portfolio's strategies alone": partial(portfolio, shares=OnlyStrategies),
-    "The portfolio's operators alone": partial(portfolio, shares=OnlyOperators),
-    "The portfolio without crossover": partial(portfolio, shares=NoCrossover),
-    "The portfolio with equal weights": partial(portfolio, rule="uniform"),
-    "The portfolio with greedy choice": partial(portfolio, rule="greedy"),
-    "The whole portfolio": study.nash_portfolio,
+    "evolution strategies alone": partial(portfolio, keep=lambda n: "CMA" in n),
+    "operators alone": partial(portfolio, keep=lambda n: "CMA" not in n),
+    "without crossover": partial(portfolio, keep=lambda n: "crossover" not in n),
+    "equal weights": partial(portfolio, rule="uniform"),
+    "greedy choice": partial(portfolio, rule="greedy"),
+    "σ / 10": partial(portfolio, factor=0.1),
+    "σ × 10": partial(portfolio, factor=10),
 }

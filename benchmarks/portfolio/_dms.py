@@ -8,8 +8,16 @@ from ribs.schedulers import Scheduler
 from ribs_eval import study
 
 
-def dms(domain, seed):
-    """Returns 15 CMA-ES emitters of 36 on a discount model, for objectives to 100."""
+class TrainingScheduler(Scheduler):
+    """Trains the discount model after each batch, which pyribs leaves to the loop."""
+
+    def tell(self, objective, measures):
+        super().tell(objective, measures)
+        self.archive.train_discount_model()
+
+
+def dms(domain, seed, *, batch_size=540):
+    """Returns CMA-ES emitters of 36 on a discount model, for objectives to 100."""
     import torch
     from ribs.discount_models import MLP, DiscountModelManager
 
@@ -54,6 +62,7 @@ def dms(domain, seed):
             batch_size=36,
             seed=emitter_seed,
         )
-        for emitter_seed in study.spawn_seeds(seed, 15)
+        for emitter_seed in study.spawn_seeds(seed, batch_size // 36)
     ]
-    return Scheduler(archive, emitters, results)
+    archive.init_discount_model()
+    return TrainingScheduler(archive, emitters, results)

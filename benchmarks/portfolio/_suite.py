@@ -1,67 +1,48 @@
 """The domains on which the portfolio is measured, each with its budget."""
 
 import dataclasses
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.common.publish import RUNS
+from benchmarks.common.cells import with_stored_centroids
+from benchmarks.common.harness import SEEDS
 from benchmarks.common.valley import VALLEY
 from ribs_eval import study
 
-SHORT, FULL = 540_000, 5_400_000
-_ROTATION = np.linalg.qr(np.random.default_rng(0).normal(size=(100, 100)))[0]
-_SPHERE = study.sphere()
 
-
-def _rotated(x):
-    return _SPHERE.evaluate(x @ _ROTATION)
-
-
-ROTATED = dataclasses.replace(_SPHERE, evaluate=_rotated, jacobian=None)
-
-
-def sphere_10():
-    """Returns the sphere with 10 measures. Its cells take minutes, so they are kept."""
-    path = RUNS / "centroids_10.npy"
-    if not path.exists():
-        RUNS.mkdir(exist_ok=True)
-        np.save(path, study.sphere(measures=10).archive().centroids)
-    return study.sphere(measures=10, centroids=np.load(path))
-
-
-class Group(NamedTuple):
-    """Domains that share a folder and a budget."""
-
-    folder: str
-    domains: dict
-    evaluations: int = SHORT
+class Problem(NamedTuple):
+    make: Callable[[], study.Domain]
+    evaluations: int = 270_000
     batch_size: int = 540
-    seeds: range = range(100, 103)
-    reevaluations: int = 0
+    seeds: range = SEEDS
 
 
-def groups():
-    functions = {
-        name: study.DOMAINS[name] for name in ["sphere", "rastrigin", "plateau", "arm"]
-    }
-    return [
-        Group("portfolio", functions | {"valley": VALLEY}),
-        Group("portfolio_maze", {"maze": study.maze()}, 108_000),
-        Group(
-            "portfolio_cheetah",
-            {"half_cheetah": study.half_cheetah(steps=50)},
-            5400,
-            108,
-        ),
-        Group(
-            "portfolio_lander",
-            {"lunar_lander": study.lunar_lander()},
-            3240,
-            108,
-            reevaluations=4,
-        ),
-        Group(
-            "portfolio_10", {"sphere, 10 measures": sphere_10()}, seeds=range(100, 101)
-        ),
-    ]
+def many_measures(count):
+    return with_stored_centroids(study.sphere(measures=count), 10_000)
+
+
+def rotated_sphere():
+    sphere = study.sphere()
+    rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(100, 100)))[0]
+    return dataclasses.replace(
+        sphere, evaluate=lambda x: sphere.evaluate(x @ rotation), jacobian=None
+    )
+
+
+MANY = "sphere, 10 measures"
+SUITE = {
+    "sphere": Problem(study.sphere),
+    "rastrigin": Problem(study.rastrigin),
+    "plateau": Problem(study.plateau),
+    "arm": Problem(study.arm),
+    "valley": Problem(lambda: VALLEY),
+    "maze": Problem(study.maze, 54_000),
+    "half_cheetah": Problem(
+        partial(study.half_cheetah, steps=50), 3240, 108, SEEDS[:3]
+    ),
+    MANY: Problem(partial(many_measures, 10), 108_000),
+}
+PROBLEMS = SUITE | {"rotated sphere": Problem(rotated_sphere)}

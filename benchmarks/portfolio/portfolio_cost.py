@@ -4,13 +4,12 @@ import time
 from functools import partial
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from benchmarks.common.publish import publish
+from benchmarks.common import harness
 from benchmarks.common.tables import markdown
 from ribs_eval import NashArchive, study
 
-from ._suite import sphere_10
+from ._suite import many_measures
 
 BLOCKS, ITERATIONS = 3, 20
 ALGORITHMS = {
@@ -19,6 +18,13 @@ ALGORITHMS = {
     "`me_map_elites`": study.me_map_elites,
     "`nash_emitters`": study.nash_emitters,
     "with `NashArchive` too": partial(study.nash_emitters, wrap=NashArchive),
+}
+DOMAINS = {
+    **{
+        f"grid, {side**2:,} cells": partial(study.sphere, dims=[side] * 2)
+        for side in [100, 317, 1000]
+    },
+    "CVT, 10 measures, 10,000 cells": partial(many_measures, 10),
 }
 
 
@@ -38,8 +44,9 @@ def fill(scheduler, domain):
         scheduler.result_archive.add(*batch)
 
 
-def row(label, domain):
-    schedulers = [make(domain, 0) for make in ALGORITHMS.values()]
+def measure(archive, seed):
+    domain = DOMAINS[archive]()
+    schedulers = [make(domain, seed) for make in ALGORITHMS.values()]
     spent = np.zeros(len(schedulers))
     for block in range(1 + BLOCKS):
         for i, scheduler in enumerate(schedulers):
@@ -49,36 +56,33 @@ def row(label, domain):
             for _ in range(ITERATIONS if block else 6):
                 scheduler.tell(*domain.evaluate(scheduler.ask()))
             spent[i] += (time.process_time() - start) * bool(block)
-    times = [f"{1e3 * seconds / BLOCKS / ITERATIONS:.1f}" for seconds in spent]
-    return {
-        "Archive": label,
-        **dict(zip(ALGORITHMS, times, strict=True)),
-        "Portfolio over CMA-MAE": f"{spent[1] / spent[0]:.2f}",
-    }
+    return {"milliseconds": 1e3 * spent / BLOCKS / ITERATIONS}
 
 
-if __name__ == "__main__":
-    domains = {
-        f"grid, {side**2:,} cells": study.sphere(dims=[side] * 2)
-        for side in [100, 317, 1000]
-    }
-    domains["CVT, 10 measures, 10,000 cells"] = sphere_10()
-    with threadpool_limits(1):
-        rows = [row(label, domain) for label, domain in domains.items()]
-    publish(
-        __file__,
-        f"""
+def page(rows):
+    table = [
+        {
+            "Archive": label,
+            **{name: f"{t:.1f}" for name, t in zip(ALGORITHMS, times, strict=True)},
+            "Portfolio over CMA-MAE": f"{times[1] / times[0]:.2f}",
+        }
+        for label, times in zip(rows["archive"], rows["milliseconds"], strict=True)
+    ]
+    return f"""
 # The cost of the portfolio
 
 Milliseconds of CPU time on one thread for a whole iteration on the sphere: 540
 solutions asked, evaluated and told.
 
-{markdown(rows)}
+{markdown(table)}
 
 Each archive starts with poor elites in about 40% of its cells. The algorithms take
 turns in {BLOCKS} blocks of {ITERATIONS} iterations. The last of them is `nash_emitters`
 on a `NashArchive`, whose many look-ups are slow on CVT cells. The last three choose
 unlike emitters, so their differences are not the selectors' time alone: that is
 [measured apart](selector_cost.md).
-""",
-    )
+"""
+
+
+if __name__ == "__main__":
+    harness.run(__file__, harness.cases(archive=DOMAINS, seed=[100]), measure, page)

@@ -2,7 +2,7 @@
 
 import numpy as np
 from ribs.archives import GridArchive
-from ribs.emitters import GaussianEmitter, IsoLineEmitter
+from ribs.emitters import GaussianEmitter
 from ribs.schedulers import Scheduler
 
 from ribs_eval import study
@@ -13,7 +13,7 @@ BATCH = 540
 class Bookkeeper(GridArchive):
     """Counts, for each elite, its offspring and those that entered the archive.
 
-    ``choose`` picks the parents. The mates of Iso+LineDD are drawn uniformly.
+    ``choose`` picks the parents.
     """
 
     def __init__(self, domain, choose, seed):
@@ -37,8 +37,7 @@ class Bookkeeper(GridArchive):
             self.survivors[cells], self.picks[cells], self.all_picks, self.random
         )
         self.parents = cells[rows]
-        mates = self.random.integers(len(cells), size=n - BATCH)
-        return self.retrieve(measures[np.append(rows, mates)])[1]
+        return self.retrieve(measures[rows])[1]
 
     def add(self, solution, objective, measures):
         info = super().add(solution, objective, measures)
@@ -79,18 +78,14 @@ def curiosity(survivors, picks, all_picks, rng):
     return rng.choice(len(score), BATCH, p=weights / weights.sum())
 
 
-def map_elites(domain, seed, *, choose, line):
-    """Returns ``study.map_elites`` or ``line_map_elites`` with other parents."""
+def map_elites(domain, seed, *, choose):
+    """Returns ``study.map_elites`` with other parents."""
     archive = Bookkeeper(domain, choose, seed)
-    options = {
-        "x0": domain.x0,
-        "batch_size": BATCH,
-        "seed": study.spawn_seeds(seed, 1)[0],
-    }
-    if line:
-        emitter = IsoLineEmitter(
-            archive, iso_sigma=domain.sigma, line_sigma=0.2, **options
-        )
-    else:
-        emitter = GaussianEmitter(archive, sigma=domain.sigma, **options)
+    emitter = GaussianEmitter(
+        archive,
+        x0=domain.x0,
+        sigma=domain.sigma,
+        batch_size=BATCH,
+        seed=study.spawn_seeds(seed, 1)[0],
+    )
     return Scheduler(archive, [emitter])

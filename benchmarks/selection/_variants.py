@@ -9,8 +9,6 @@ from ribs_eval import NashArchive, NashScheduler, study
 
 from . import _rivals
 
-PYRIBS = ["map_elites", "line_map_elites", "cma_me_imp", "me_map_elites", "cma_mae"]
-SELECTORS = ["nash_parents", "nash_emitters", "nash_cma_mae"]
 RIVALS = [_rivals.monte_carlo, _rivals.least_picked, _rivals.curiosity]
 
 
@@ -45,14 +43,13 @@ def emitters(domain, seed, *, extra=None, bandit=False, **options):
 
 USELESS, HARMFUL = partial(flood, harmful=False), partial(flood, harmful=True)
 VARIANTS = {
-    **{name: study.ALGORITHMS[name] for name in [*PYRIBS, *SELECTORS]},
+    **study.ALGORITHMS,
     **{
         f"{name}+nash": partial(study.ALGORITHMS[name], wrap=NashArchive)
-        for name in PYRIBS[1:]
+        for name in ["line_map_elites", "me_map_elites", "cma_mae"]
     },
     **{
-        f"{name}+{rival.__name__}": partial(_rivals.map_elites, choose=rival, line=line)
-        for name, line in [("map_elites", False), ("line_map_elites", True)]
+        f"map_elites+{rival.__name__}": partial(_rivals.map_elites, choose=rival)
         for rival in RIVALS
     },
     "equal_parents": partial(

@@ -1,18 +1,17 @@
 """The selectors' own time in an iteration, and how it grows with the archive."""
 
 import time
-from statistics import median
+from unittest import mock
 
 import numpy as np
 from ribs.archives import GridArchive
 from ribs.schedulers import Scheduler
-from threadpoolctl import threadpool_limits
 
-from benchmarks.common.publish import publish
-from benchmarks.common.tables import markdown
+from benchmarks.common import harness
+from benchmarks.common.tables import markdown, values
 from ribs_eval import NashArchive, NashScheduler, study
 
-ITERATIONS = 1000
+ITERATIONS = 300
 SIDES = [100, 317]  # Full grids of 10,000 and 100,489 elites.
 
 
@@ -91,45 +90,48 @@ def fill_grid(archive: GridArchive):
     archive.add(solutions, objective, measures)
 
 
-def row(label, values, form):
-    heads = ["MAP-Elites iteration", NashArchive.__name__, NashScheduler.__name__]
-    return {"": label, **dict(zip(heads, map(form.format, values), strict=True))}
-
-
-if __name__ == "__main__":
-    Scheduler.ask, Scheduler.tell = map(STOCK.timed, [Scheduler.ask, Scheduler.tell])
-    with threadpool_limits(1):
-        standard = [costs(study.sphere(), seed, ITERATIONS, None) for seed in range(3)]
+def measure(iterations, seed):
+    timed = {name: STOCK.timed(getattr(Scheduler, name)) for name in ["ask", "tell"]}
+    with mock.patch.multiple(Scheduler, **timed):
         small, large = (
-            costs(study.sphere(dims=[side] * 2), 0, 200, fill_grid) for side in SIDES
+            costs(study.sphere(dims=[side] * 2), seed, 100, fill_grid) for side in SIDES
         )
-    shares = [[*(run / run[0])] for run in standard]
-    rows = [
-        row("Standard run (ms)", np.median(standard, axis=0), "{:.2f}"),
-        row(
-            "As a share",
-            map(median, zip(*shares, strict=True)),
-            "{:.2f}",
-        ),
-        row(f"{SIDES[0] ** 2:,} elites (ms)", small, "{:.2f}"),
-        row(f"{SIDES[1] ** 2:,} elites (ms)", large, "{:.2f}"),
-        row("Growth", large / small, "{:.1f}"),
+        standard = costs(study.sphere(), seed, iterations, None)
+    return {"standard": standard, "small": small, "large": large}
+
+
+def line(label, by_seed, form):
+    heads = ["MAP-Elites iteration", NashArchive.__name__, NashScheduler.__name__]
+    cells = map(form.format, np.median(by_seed, axis=0))
+    return {"": label, **dict(zip(heads, cells, strict=True))}
+
+
+def page(rows):
+    standard, small, large = (values(rows, k) for k in ["standard", "small", "large"])
+    table = [
+        line("Standard run (ms)", standard, "{:.2f}"),
+        line("As a share", standard / standard[:, :1], "{:.2f}"),
+        line(f"{SIDES[0] ** 2:,} elites (ms)", small, "{:.2f}"),
+        line(f"{SIDES[1] ** 2:,} elites (ms)", large, "{:.2f}"),
+        line("Growth", large / small, "{:.1f}"),
     ]
-    publish(
-        __file__,
-        f"""
+    return f"""
 # The cost of the selectors
 
-{markdown(rows)}
+{markdown(table)}
 
 The first column is a whole iteration of `map_elites` on the standard sphere: 540
 solutions asked, evaluated and told. `NashArchive` is timed in `nash_parents`: all of
 `sample_elites`, and what it adds to `add`. `NashScheduler` is timed in `nash_emitters`:
 `ask` and `tell`, less the time of the emitters and the archive under a stock
 `Scheduler`. The three take turns in blocks of 50 iterations. Times are CPU time
-on one thread.
+on one thread, and each figure is the median of {len(rows)} seeds.
 
-The standard run has {ITERATIONS:,} iterations, and its figures are the median of 3
-seeds. The other two start from full grids, and have 200 iterations.
-""",
-    )
+The standard run has {ITERATIONS:,} iterations. The other two start from full grids, and
+have 100.
+"""
+
+
+if __name__ == "__main__":
+    plan = harness.cases(iterations=[ITERATIONS], seed=harness.SEEDS[:3])
+    harness.run(__file__, plan, measure, page)

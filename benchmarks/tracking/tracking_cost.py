@@ -2,15 +2,14 @@
 
 import time
 import tracemalloc
-from statistics import median
 
 import numpy as np
 from ribs.archives import GridArchive
 from ribs.emitters import GaussianEmitter
 from ribs.schedulers import Scheduler
-from threadpoolctl import threadpool_limits
 
-from benchmarks.common.publish import publish
+from benchmarks.common import harness
+from benchmarks.common.tables import select, values
 from ribs_eval.tracking import Event, QDScoreAUC, TrackedScheduler
 
 DIM, EMITTERS, BATCH = 100, 15, 36
@@ -28,15 +27,15 @@ class Timed:
         self.seconds = 0.0
 
     def ask(self):
-        start = time.perf_counter()
+        start = time.process_time()
         solutions = self.scheduler.ask()
-        self.seconds += time.perf_counter() - start
+        self.seconds += time.process_time() - start
         return solutions
 
     def tell(self, objective, measures):
-        start = time.perf_counter()
+        start = time.process_time()
         self.scheduler.tell(objective, measures)
-        self.seconds += time.perf_counter() - start
+        self.seconds += time.process_time() - start
 
 
 def sphere(solutions):
@@ -58,10 +57,10 @@ def time_tracking(scheduler, evaluate, iterations, **options):
     outer = Timed(TrackedScheduler(inner, [QDScoreAUC()], **options))
     outer.tell(*evaluate(outer.ask()))
     inner.seconds = outer.seconds = 0.0
-    start = time.perf_counter()
+    start = time.process_time()
     for _ in range(iterations):
         outer.tell(*evaluate(outer.ask()))
-    total, tracking = time.perf_counter() - start, outer.seconds - inner.seconds
+    total, tracking = time.process_time() - start, outer.seconds - inner.seconds
     return tracking / iterations, (total - tracking) / iterations
 
 
@@ -121,44 +120,51 @@ def history_megabytes():
     return peak / 1e6, auc.history().memory_usage().sum() / 1e6
 
 
-def main():
-    runs = [map_elites(seed) for seed in range(3)]
-    shares = [100 * tracking / rest for tracking, rest in runs]
+def measure(part, seed=None):
+    if part == "iteration":
+        tracking, rest = map_elites(seed)
+        return {"share": tracking / rest}
+    if part == "memory":
+        return dict(zip(["recorded", "frame"], history_megabytes(), strict=True))
     small_grid, large_grid = full_grid(100), full_grid(1000)
-    alone = event_seconds(small_grid)
-    small = event_seconds(small_grid, large_grid, events=EVENTS // 5)
-    large = event_seconds(large_grid, small_grid)
-    recorded, frame = history_megabytes()
-    publish(
-        __file__,
-        f"""
+    return {
+        "alone": event_seconds(small_grid),
+        "small": event_seconds(small_grid, large_grid, events=EVENTS // 5),
+        "large": event_seconds(large_grid, small_grid),
+    }
+
+
+def page(rows):
+    shares = values(rows, "share", part="iteration")
+    event, memory = (select(rows, part=part).iloc[0] for part in ["event", "memory"])
+    return f"""
 # The cost of tracking
 
-Times are those of a `TrackedScheduler` with a `QDScoreAUC`, less those of the
+Times are the CPU time of a `TrackedScheduler` with a `QDScoreAUC`, less that of the
 scheduler inside it, in the same iterations.
 
 | Measure | Result |
 | --- | --- |
-| Added to a MAP-Elites iteration | {median(shares):.1f}% |
-| An event at 1,000,000 elites over one at 10,000 | {large / small:.2f} |
-| The same, with the small grid run alone | {large / alone:.2f} |
-| Peak memory to record {HISTORY:,} events | {recorded:.0f} MB |
-| The DataFrame that `history()` makes of them | {frame:.0f} MB |
+| Added to a MAP-Elites iteration | {np.median(shares):.1%} |
+| An event at 1,000,000 elites over one at 10,000 | {event.large / event.small:.2f} |
+| The same, with the small grid run alone | {event.large / event.alone:.2f} |
+| Peak memory to record {HISTORY:,} events | {memory.recorded:.0f} MB |
+| The DataFrame that `history()` makes of them | {memory.frame:.0f} MB |
 
 MAP-Elites runs on the {DIM}-dimensional sphere with a 100 × 100 grid and {EMITTERS}
 Gaussian emitters of {BATCH} solutions, for {ITERATIONS:,} iterations. The figure is the
-median of {len(runs)} seeds, which span {min(shares):.1f}% to {max(shares):.1f}%.
+median of {len(shares)} seeds, which span {shares.min():.1%} to {shares.max():.1%}.
 
 Both grids are full and float64, and every batch of {EMITTERS * BATCH} improves them.
 pyribs' own `add` sweeps arrays as long as the grid, which empties the processor's
 caches and slows whatever runs next. So the first ratio adds each batch to both grids
-and scores one: an event takes {small * 1e6:.0f} µs on the small grid and
-{large * 1e6:.0f} µs on the large one. With the small grid alone it takes
-{alone * 1e6:.0f} µs.
-""",
-    )
+and scores one: an event takes {event.small * 1e6:.0f} µs on the small grid and
+{event.large * 1e6:.0f} µs on the large one. With the small grid alone it takes
+{event.alone * 1e6:.0f} µs.
+"""
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        main()
+    plan = harness.cases(part=["iteration"], seed=harness.SEEDS[:3])
+    plan += harness.cases(part=["event", "memory"])
+    harness.run(__file__, plan, measure, page)

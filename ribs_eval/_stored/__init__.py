@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 
 from . import (
     _analysis,
+    _bundled,
     _evaluation,
     _nash,
     _selection,
@@ -28,6 +29,7 @@ from ._entry import Entry, State
 
 _TABLES = [
     _analysis,
+    _bundled,
     _evaluation,
     _nash,
     _selection,

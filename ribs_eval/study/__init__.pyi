@@ -3,17 +3,22 @@ from ._bundled._algorithms import (
     cma_mae,
     cma_me_imp,
     emitter_pool,
+    extract_me,
     line_map_elites,
     map_elites,
     me_map_elites,
+    me_sampling,
     nash_cma_mae,
     nash_emitters,
     nash_parents,
     nash_portfolio,
 )
+from ._bundled._arms import noisy_arm, small_arm
 from ._bundled._control import half_cheetah, lunar_lander
 from ._bundled._maze import maze
+from ._bundled._pangram import pangram
 from ._bundled._test_functions import DOMAINS, arm, plateau, rastrigin, sphere
+from ._bundled._tile_map import tile_map
 from ._domain import Domain
 from ._evaluation._evaluator import Evaluator
 from ._evaluation._reevaluate import reevaluate
@@ -30,20 +35,26 @@ __all__ = [
     "cma_mae",
     "cma_me_imp",
     "emitter_pool",
+    "extract_me",
     "half_cheetah",
     "line_map_elites",
     "lunar_lander",
     "map_elites",
     "maze",
     "me_map_elites",
+    "me_sampling",
     "nash_cma_mae",
     "nash_emitters",
     "nash_parents",
     "nash_portfolio",
+    "noisy_arm",
+    "pangram",
     "plateau",
     "rastrigin",
     "reevaluate",
     "run_study",
+    "small_arm",
     "spawn_seeds",
     "sphere",
+    "tile_map",
 ]

@@ -8,8 +8,7 @@ from ribs_eval._messages import listing
 from ribs_eval._study_format import check_metric_name
 
 from ._bundled._algorithms import ALGORITHMS, Algorithm
-from ._bundled._control import SIMULATORS
-from ._bundled._test_functions import DOMAINS
+from ._bundled._named import named_domains
 from ._domain import Domain
 from ._evaluation._evaluator import Evaluator
 from ._numbers import whole
@@ -45,7 +44,7 @@ def _named(kind: str, given: Any, bundled: Mapping[str, Any]) -> dict[str, Any]:
 
 def domains(given: Any) -> dict[str, Domain]:
     """Returns the chosen domains by name."""
-    chosen = _named("domain", given, DOMAINS | SIMULATORS)
+    chosen = _named("domain", given, named_domains())
     for name, domain in chosen.items():
         if not isinstance(domain, Domain):
             raise ValueError(

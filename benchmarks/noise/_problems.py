@@ -20,6 +20,7 @@ class Problem(NamedTuple):
 
     Attributes:
         steps: The rivals' settings of Iso+LineDD, as (iso_sigma, line_sigma).
+        samples: ME-sampling's evaluations of each solution.
         budgets: A short and a long one. The short run is the start of the long.
         reevaluations: Of each elite, for the corrected score.
     """
@@ -27,6 +28,7 @@ class Problem(NamedTuple):
     about: str
     make: Callable[[], study.Domain]
     steps: tuple = ((0.005, 0.05), (0.04, 0.2))
+    samples: tuple = (8, 32)
     budgets: tuple = (10_800, 54_000)
     reevaluations: int = 64
     seeds: range = SEEDS
@@ -98,9 +100,10 @@ PROBLEMS = {
         reevaluations=32,
     ),
     "lunar_lander": Problem(
-        "the bundled Box2D task on 12 × 12 cells, with a new terrain in each episode",
-        partial(study.lunar_lander, (12, 12)),
-        steps=((0.2, 0.2),),
+        "the bundled Box2D task on 10 × 10 cells, with a new terrain in each episode",
+        partial(study.lunar_lander, (10, 10)),
+        steps=((1.0, 0.2),),
+        samples=(8,),
         budgets=(1080, 4320),
         reevaluations=8,
         seeds=SEEDS[:3],

@@ -14,21 +14,22 @@ from ribs_eval import study
 from ._problems import BATCH, PROBLEMS, WITHOUT_NOISE
 
 OURS, PLAIN = "nash_noisy", "nash_portfolio"
-# Those that vary by Iso+LineDD run with each of a problem's step sizes.
-LINE_RIVALS = {
-    "line_map_elites": (study.line_map_elites, {}),
-    "me_sampling_8": (study.me_sampling, {"samples": 8}),
-    "me_sampling_32": (study.me_sampling, {"samples": 32}),
-    "extract_me": (study.extract_me, {}),
-}
 POINTS = ["tenth", "short", "long"]
 
 
 def rivals(problem):
     """Returns the rivals by name, each with its function and options."""
+    by_line = {
+        "line_map_elites": (study.line_map_elites, {}),
+        **{
+            f"me_sampling_{count}": (study.me_sampling, {"samples": count})
+            for count in problem.samples
+        },
+        "extract_me": (study.extract_me, {}),
+    }
     return {"cma_mae": (study.cma_mae, {})} | {
         f"{name}{suffix}": (make, options | {"iso_sigma": iso, "line_sigma": line})
-        for name, (make, options) in LINE_RIVALS.items()
+        for name, (make, options) in by_line.items()
         for suffix, (iso, line) in zip(["", "_b"], problem.steps, strict=False)
     }
 
@@ -187,7 +188,7 @@ Brackets hold 95% intervals.
 The geometric mean of `{OURS}` over the best rival is {geometric_mean(both):.2f}: {geometric_mean(leads["short"]):.2f} at the short budgets, and
 {geometric_mean(leads["long"]):.2f} at the long ones. The least ratio is {min(both):.2f}.
 
-The rivals are CMA-MAE, MAP-Elites with Iso+LineDD, ME-sampling with 8 and with 32 samples, and Extract-ME. All but the first
+The rivals are CMA-MAE, MAP-Elites with Iso+LineDD, ME-sampling with 8 samples and (but on the lander) with 32, and Extract-ME. All but the first
 run with each pair of step sizes below; `_b` marks the second. On the arm, the first pair is the published one. The best
 rival is the one with the greatest mean, chosen anew for each row. Batches have {BATCH} evaluations, and seeds count from {rows["seed"].min()}.
 The portfolio was tuned on seeds from 1,000 up, and never on the problems that are held out. These budgets are far

@@ -11,9 +11,7 @@ import pytest
 from ribs_eval import study
 
 STRATEGIES = {"line_map_elites", "cma_me_imp", "cma_mae", "nash_cma_mae"}
-every_algorithm = pytest.mark.parametrize(
-    "name", [name for name in study.ALGORITHMS if name != "nash_portfolio"]
-)
+every_algorithm = pytest.mark.parametrize("name", study.ALGORITHMS)
 
 
 def outward(x):

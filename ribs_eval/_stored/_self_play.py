@@ -1,5 +1,8 @@
 """The tags of ``NashArchive`` and the games that users supply."""
 
+import copy
+from typing import Any
+
 import numpy as np
 
 from ._entry import Entry, State, public, renamed
@@ -11,6 +14,27 @@ def _archive_2(state: State) -> State:
     for name in ["_adds", "_drawn_from", "_warned"]:
         del state[name]
     return state | {"_game": own or default, "_unseeded": [], "_bypass": None}
+
+
+def _as_side(game: Any) -> Any:
+    """Returns the first seat's side of a game, which used to be the game itself."""
+    from ribs_eval.selection._self_play._side import Side
+    from ribs_eval.selection._self_play._user_game import UserGame
+
+    return Side(game) if isinstance(game, UserGame) else game
+
+
+def _archive_3(state: State) -> State:
+    return state | {"_game": _as_side(state["_game"])}
+
+
+def _progress_2(state: State) -> State:
+    """Orders the past mixes by seat. Those of the archive's own side came first."""
+    game = state.pop("_game")
+    side = _as_side(game)
+    if side is game:
+        state["_past"] = [mixes[::-1] for mixes in state["_past"]]
+    return state | {"_side": side}
 
 
 _user_game_2 = renamed(
@@ -30,10 +54,33 @@ def _fixed_tasks_4(state: State) -> State:
     return state | {"_counts": {}}
 
 
-def _tasks_4(state: State) -> State:
-    """Leaves all but the names of this side's parts to the agents' side."""
-    kept = {name: state[name] for name in ["population", "noise", "rule"]}
-    return kept | {"rows": state["_agents"]}
+def _by_seat(state: State) -> State:
+    """Makes lists of what a game holds for each seat."""
+    populations = [state.pop("population")]
+    solved, even_scores = [state.pop("_game")], [state.pop("_equilibrium_score", None)]
+    if "columns" in state:
+        populations.append(state.pop("columns"))
+        solved.append(reverse := state.pop("column_game"))
+        even_scores.append(even := copy.copy(even_scores[0]))
+        if even:
+            even.value = reverse.weights @ reverse.payoff @ reverse.opponent_weights
+    names = renamed(results="_results", _solved="solved_at", _warned="warned_of_size")
+    return names(state) | {
+        "populations": populations,
+        "solved": solved if solved[0] else [],
+        "even_scores": even_scores if solved[0] and even_scores[0] else [],
+    }
+
+
+def _head_to_head_4(state: State) -> State:
+    """Spares a run the check of its tie, whose games would move its random numbers."""
+    return _by_seat(state) | {"_pairs_to_check": 0}
+
+
+def _second_side(state: State) -> State:
+    """Keeps only the game, of what the columns' or the tasks' side held."""
+    game = next(state[name] for name in ["whole", "rows", "_agents"] if name in state)
+    return {"whole": game, "seat": 1}
 
 
 def _payoff_cache_2(state: State) -> State:
@@ -59,32 +106,38 @@ _HERE = "selection._self_play"
 ENTRIES = {
     **public("selection", agents_and_tasks="_pair"),
     "NashArchive": Entry(
-        "selection:NashArchive", "selection._archive.NashArchive", (_archive_2,)
+        "selection:NashArchive",
+        "selection._archive.NashArchive",
+        (_archive_2, _archive_3),
     ),
-    "SelfPlayProgress": Entry(f"{_HERE}._progress:SelfPlayProgress"),
+    "SelfPlayProgress": Entry(
+        f"{_HERE}._progress:SelfPlayProgress", None, (_progress_2,)
+    ),
     "AntitheticEmitter": Entry(f"{_HERE}._emitter:AntitheticEmitter"),
     "BypassCheck": Entry("selection._parents._bypass:BypassCheck"),
     "HeadToHead": Entry(
         f"{_HERE}._head_to_head:HeadToHead",
         "selection._head_to_head.HeadToHead",
-        _USER_GAME,
+        (*_USER_GAME, _head_to_head_4),
     ),
     "FixedTasks": Entry(
         f"{_HERE}._tasks:FixedTasks",
         "selection._tasks.FixedTasks",
-        (*_USER_GAME, _fixed_tasks_4),
+        (*_USER_GAME, _fixed_tasks_4, _by_seat),
     ),
     "Agents": Entry(
-        f"{_HERE}._two_sides:Agents", "selection._tasks.Agents", _USER_GAME
+        f"{_HERE}._two_sides:AgentsAndTasks",
+        "selection._tasks.Agents",
+        (*_USER_GAME, _by_seat),
     ),
-    "Tasks": Entry(
-        f"{_HERE}._two_sides:Tasks", "selection._tasks.Tasks", (*_USER_GAME, _tasks_4)
-    ),
-    "RowSide": Entry(f"{_HERE}._two_sides:Rows"),
-    "ColumnSide": Entry(f"{_HERE}._two_sides:Columns"),
+    "RowSide": Entry(f"{_HERE}._two_sides:TwoPopulations", None, (_by_seat,)),
+    # Side also stands for the next two, whose states had up to four versions.
+    "Side": Entry(f"{_HERE}._side:Side", None, (_second_side,) * 4),
+    "Tasks": Entry(f"{_HERE}._side:Side", "selection._tasks.Tasks"),
+    "ColumnSide": Entry(f"{_HERE}._side:Side"),
     "GameNoise": Entry(f"{_HERE}._noise:Noise"),
     "EquilibriumScore": Entry(
-        f"{_HERE}._tasks:EquilibriumScore",
+        f"{_HERE}._user_game:EquilibriumScore",
         "selection._tasks._Par",
         (renamed(_score="value"),),
     ),

@@ -12,7 +12,7 @@ from ribs_eval.selection._game import Game, Rule, check_exploration
 from ribs_eval.selection._seeding import Seed, generator, reseed
 from ribs_eval.selection._self_play._payoff_cache import Play
 from ribs_eval.selection._self_play._tasks import Scores
-from ribs_eval.selection._self_play._user_game import Options
+from ribs_eval.selection._self_play._user_game import PlayOptions
 
 from ._bypass import BypassCheck
 from ._game_options import game_for, require_elites
@@ -92,7 +92,7 @@ class NashArchive(ArchiveWrapper):
         rule: Rule = "nash",
         seed: int | np.random.SeedSequence | None = None,
     ) -> None:
-        options = Options.of(rule, noisy, memory)
+        options = PlayOptions.of(rule, noisy, memory)
         rng = generator(seed)
         game_rng = rng.spawn(1)[0]
         game = game_for(archive, payoff, tie, scores, options, game_rng)

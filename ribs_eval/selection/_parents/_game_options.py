@@ -9,8 +9,9 @@ from ribs_eval._wrapper import unwrap
 from ribs_eval.selection._elite_game import EliteGame
 from ribs_eval.selection._self_play._head_to_head import HeadToHead
 from ribs_eval.selection._self_play._payoff_cache import Play
+from ribs_eval.selection._self_play._side import Side
 from ribs_eval.selection._self_play._tasks import FixedTasks, Scores
-from ribs_eval.selection._self_play._user_game import Options
+from ribs_eval.selection._self_play._user_game import PlayOptions
 from ribs_eval.selection._snapshot import require_numeric_elites
 
 from ._default_game import DefaultGame
@@ -30,7 +31,7 @@ def game_for(
     payoff: Play | None,
     tie: float | None,
     scores: Scores | None,
-    options: Options,
+    options: PlayOptions,
     rng: np.random.Generator,
 ) -> EliteGame:
     """Returns the user's game, or else the default one."""
@@ -40,10 +41,10 @@ def game_for(
         raise ValueError("tie is given without payoff, the only game that has ties.")
     if payoff is not None:
         require_elites(archive)
-        return HeadToHead(archive, payoff, tie, options)
+        return Side(HeadToHead(archive, payoff, tie, options))
     if scores is not None:
         require_elites(archive)
-        return FixedTasks(archive, scores, options)
+        return Side(FixedTasks(archive, scores, options))
     if options.memory:
         raise ValueError("noisy and memory need a game. Give payoff or scores too.")
     require_numeric_elites(

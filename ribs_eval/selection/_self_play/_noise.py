@@ -35,7 +35,9 @@ class Evidence(NamedTuple):
         Games in proportion to the weights give the least error for their number.
         """
         shares = self.weights * self.weights.sum(axis=-1, keepdims=True)
-        return np.ceil(wanted[:, None] * shares - self.counts).clip(0).astype(np.intp)
+        lacking = wanted[:, None] * shares - self.counts
+        # Often a whole number, which rounding error must not raise to the next.
+        return np.ceil(lacking - 1e-6).clip(0).astype(np.intp)
 
 
 class Noise(Stored):

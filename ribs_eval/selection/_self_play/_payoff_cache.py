@@ -101,9 +101,14 @@ class PayoffCache(Stored):
         self._payoffs = np.array([np.nan])
         self._counts = np.zeros(1)
 
+    def play(self, solutions: NDArray[Any], opponents: NDArray[Any]) -> Floats:
+        """Returns the payoffs of new games, and neither remembers nor counts them."""
+        answer = call(self._play, "payoff", solutions, opponents)
+        return checked(answer, "The payoff function", len(solutions), len(opponents))
+
     def between(self, first: Mix, second: Mix) -> float:
         """Returns the payoff of one mix against another, from games not counted."""
-        table = self._call(first[0].copy(), second[0].copy())
+        table = self.play(first[0].copy(), second[0].copy())
         return float(first[1] @ table @ second[1])
 
     def known(self, strategies: Strategies, opponents: Strategies) -> Floats:
@@ -129,7 +134,7 @@ class PayoffCache(Stored):
         """Plays the ``missing`` pairs, and returns ``table`` with them filled in."""
         for rows, columns in blocks(missing):
             first, second = strategies[rows], opponents[columns]
-            payoffs = self._call(first.solutions, second.solutions)
+            payoffs = self.play(first.solutions, second.solutions)
             self._insert(_codes(first, second).ravel(), payoffs.ravel())
             table[rows[:, None], columns] = payoffs
         return table
@@ -144,7 +149,7 @@ class PayoffCache(Stored):
         """Adds ``games`` more results to the means of pairs that have played."""
         for rows, columns in blocks(games):
             first, second = strategies[rows], opponents[columns]
-            payoffs = self._call(first.solutions, second.solutions).ravel()
+            payoffs = self.play(first.solutions, second.solutions).ravel()
             codes, pairs = np.unique(_codes(first, second).ravel(), return_inverse=True)
             at = self._find(codes)
             self._payoffs[at], self._counts[at] = noise.average(
@@ -158,10 +163,6 @@ class PayoffCache(Stored):
             kept = ~among(self._codes >> _BITS, firsts)
             kept &= ~among(self._codes & (2**_BITS - 1), seconds)
             self._keep(kept, self._codes, self._payoffs, self._counts)
-
-    def _call(self, solutions: NDArray[Any], opponents: NDArray[Any]) -> Floats:
-        answer = call(self._play, "payoff", solutions, opponents)
-        return checked(answer, "The payoff function", len(solutions), len(opponents))
 
     def _find(self, codes: Ids) -> NDArray[np.intp]:
         """Returns where each code is; the last place, if its pair has not played."""

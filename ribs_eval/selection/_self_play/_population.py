@@ -198,7 +198,6 @@ class Population(Stored):
     def end_round(self) -> None:
         """Notes that the solutions scored so far have been offered to the archive."""
         self._round_over = True
-        self.expire()
 
     def expire(self) -> None:
         """Makes ``sync`` read the archive: an interrupted change leaves old stats."""

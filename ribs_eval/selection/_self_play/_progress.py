@@ -13,7 +13,7 @@ from ribs_eval.selection._parents._archive import NashArchive
 
 from . import _tuning as tuning
 from ._population import Mix, merged
-from ._user_game import UserGame
+from ._side import Side
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,8 +64,8 @@ class SelfPlayProgress(Stored):
         *,
         every: int = 1000,
     ) -> None:
-        game = _game_of(archive)
-        if exploitability is None and game.on_regret:
+        side = _side_of(archive)
+        if exploitability is None and side.whole.on_regret:
             raise ValueError(
                 "Agents and tasks have no margin over their past. Give exploitability, "
                 "such as the mix's greatest regret on held-out tasks."
@@ -77,13 +77,13 @@ class SelfPlayProgress(Stored):
             )
         if not isinstance(every, int | np.integer) or every < 1:
             raise ValueError(f"every must be a positive integer, not {every!r}.")
-        self._game = game
+        self._side = side
         self._exploitability = exploitability
         self._every = every
         self._due = 0
         self._points: list[dict[str, float]] = []
         self._latest: list[tuple[int, Mix]] = []  # Those in the average, by games.
-        self._past: list[list[Mix]] = []  # At each point, the mix of each side.
+        self._past: list[list[Mix]] = []  # At each point, the mix of each seat.
 
     def __call__(self, event: Any) -> None:
         """Calls ``update``, as a callback of a ``TrackedScheduler``."""
@@ -96,19 +96,19 @@ class SelfPlayProgress(Stored):
             Its ``games``, and its ``exploitability`` or ``against_past``; the first
             point has no past. Empty if no point is due, or the archive has no mix yet.
         """
-        mixes = [side.mix() for side in self._game.sides()]
-        games = self._game.played
-        if games < self._due or self._game.solved is None:
+        game = self._side.whole
+        mixes = [Side(game, seat).mix() for seat in range(len(game.populations))]
+        games, mix = game.played, mixes[self._side.seat]
+        if games < self._due or not game.solved:
             return {}
         point: dict[str, float] = {"games": games}
-        mix = mixes[0]
         if self._exploitability is not None:
             point["exploitability"] = float(self._exploitability(*map(np.copy, mix)))
         else:
             mixes = list(map(_thinned, mixes))
             if self._past:
                 past = list(map(_summary, zip(*self._past, strict=True)))
-                point["against_past"] = self._game.margin_between(mixes, past)
+                point["against_past"] = game.margin_between(mixes, past)
             self._past.append(mixes)
         self._points.append(point)
         start = (1 - tuning.AVERAGED) * games
@@ -140,9 +140,9 @@ class SelfPlayProgress(Stored):
         return pd.DataFrame(self._points, columns=["games", name])
 
 
-def _game_of(archive: Any) -> UserGame:
+def _side_of(archive: Any) -> Side:
     for layer in layers(archive):
-        if isinstance(layer, NashArchive) and isinstance(layer._game, UserGame):
+        if isinstance(layer, NashArchive) and isinstance(layer._game, Side):
             return layer._game
     raise TypeError(
         "This archive has no game of your own. Give a NashArchive that was built with "

@@ -6,15 +6,14 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ribs_eval._stored import Stored
-from ribs_eval.nash._game import MAX_ENTRIES, MAX_SIDE, TIE
+from ribs_eval.nash._game import MAX_ENTRIES, MAX_SIDE
 from ribs_eval.selection._game import Game, Rule, solve_game
 from ribs_eval.selection._geometry import Floats
 
 from ._noise import Evidence, Noise
 from ._payoff_cache import call, checked
 from ._population import Ids, Population, Strategies
-from ._user_game import Options, UserGame
+from ._user_game import EquilibriumScore, PlayOptions, UserGame
 
 Scores: TypeAlias = Callable[[NDArray[Any]], ArrayLike] | str
 
@@ -38,22 +37,6 @@ def regret_game(players: Ids, scores: Floats, best: Floats, rule: Rule) -> Game 
     return Game(players, payoff, game.weights, task_weights)
 
 
-class EquilibriumScore(Stored):
-    """The score that all players of a mix have, but for rounding.
-
-    Rounding must not decide which of them keeps a cell.
-    """
-
-    def __init__(self, game: Game, scores: Floats) -> None:
-        self.value = float(game.weights @ scores @ game.opponent_weights)
-        self._slack = TIE * np.abs(game.payoff).max() + 1e-14 * np.abs(scores).max()
-
-    def snap(self, objective: Floats) -> Floats:
-        """Gives exactly that score to all who come so near."""
-        near = np.abs(objective - self.value) <= self._slack
-        return np.where(near, self.value, objective)
-
-
 def check_limit(agents: int, tasks: int) -> None:
     """Refuses a game on regret, in which all pairs play, past the solver's limit."""
     if max(agents, tasks) > MAX_SIDE or agents * tasks > MAX_ENTRIES:
@@ -68,7 +51,7 @@ class FixedTasks(UserGame):
 
     on_regret = True
 
-    def __init__(self, archive: Any, scores: Scores, options: Options) -> None:
+    def __init__(self, archive: Any, scores: Scores, options: PlayOptions) -> None:
         if isinstance(scores, str):
             if options.noisy:
                 raise ValueError(
@@ -82,7 +65,7 @@ class FixedTasks(UserGame):
                 "solutions, or the name of one of the archive's fields."
             )
         field = scores if isinstance(scores, str) else "solution"
-        super().__init__(Population(archive, options.memory, field), options)
+        super().__init__([Population(archive, options.memory, field)], options)
         self._source = scores
         self._scores: dict[int, Floats] = {}
         self._counts: dict[int, float] = {}  # Of those scored more than once.
@@ -94,38 +77,30 @@ class FixedTasks(UserGame):
         """The number of scores that the user's function has returned."""
         return self._played
 
-    @property
-    def even_score(self) -> float:
-        """The score of the members of the mix."""
-        return self._equilibrium_score.value
-
-    def solve_among(self, *contenders: Strategies) -> list[Floats] | None:
-        """Solves the game of the contenders against all tasks; returns their mix."""
-        (players,), everyone = contenders, self.population.strategies
+    def solve_among(self, contenders: list[Strategies]) -> bool:
+        """Solves the game of the contenders against all tasks."""
+        (players,), everyone = contenders, self.populations[0].strategies
         check_limit(len(everyone), self._tasks or 1)
         table = self._table(everyone)
         check_limit(*table.shape)
         scores = table[np.searchsorted(everyone.ids, players.ids)]
-        game = regret_game(players.ids, scores, table.max(axis=0), self.rule)
-        if game is None:
-            return None
-        self._game, self._equilibrium_score = game, EquilibriumScore(game, scores)
-        return [game.weights]
+        if game := regret_game(players.ids, scores, table.max(axis=0), self.rule):
+            self.solved = [game]
+            self.even_scores = [EquilibriumScore(game, scores, scores)]
+        return game is not None
 
-    def score(self, strategies: Strategies) -> Floats:
+    def mean_results(self, seat: int, strategies: Strategies) -> Floats:
         """Returns the mean scores on the mix of tasks."""
         table = self._table(strategies)
-        if self._game is None:
-            return table.mean(axis=1)
-        return self._equilibrium_score.snap(table @ self._game.opponent_weights)
+        return table @ self._task_weights if self.solved else table.mean(axis=1)
 
-    def evidence(self, strategies: Strategies) -> Evidence:
+    def evidence(self, seat: int, strategies: Strategies) -> Evidence:
         """Returns how often each solution was scored, which is on all tasks at once."""
         counts = [[self._counts.get(i, 1.0)] for i in strategies.ids.tolist()]
         return Evidence(np.array(counts), np.linalg.norm([self._task_weights], axis=1))
 
     def replay(
-        self, strategies: Strategies, games: NDArray[np.intp], noise: Noise
+        self, seat: int, strategies: Strategies, games: NDArray[np.intp], noise: Noise
     ) -> None:
         """Scores solutions again, on all tasks."""
         rows = np.arange(len(strategies)).repeat(games[:, 0])
@@ -133,27 +108,28 @@ class FixedTasks(UserGame):
         means, tasks = self._table(strategies), results.shape[1]
         merged, counts = noise.average(
             means.ravel(),
-            self.evidence(strategies).counts.repeat(tasks),
+            self.evidence(seat, strategies).counts.repeat(tasks),
             (rows[:, None] * tasks + np.arange(tasks)).ravel(),
             results.ravel(),
         )
         self._store(strategies, merged.reshape(means.shape))
         self._counts.update(zip(strategies.ids.tolist(), counts[::tasks], strict=True))
 
-    def decisive(self) -> Ids:
+    def decisive(self, seat: int) -> Ids:
         """Returns the mix, and whoever is best at a task that has weight."""
-        everyone = self.population.strategies
+        everyone = self.populations[seat].strategies
         best = self._table(everyone).argmax(axis=0)[self._task_weights > 0]
-        return np.append(super().decisive(), everyone.ids[best])
+        return np.append(super().decisive(seat), everyone.ids[best])
+
+    def forget(self) -> None:
+        """Drops the scores of solutions that have left."""
+        for number in self.populations[0].forget().tolist():
+            self._scores.pop(number, None)
+            self._counts.pop(number, None)
 
     @property
     def _task_weights(self) -> Floats:
-        return cast(Game, self._game).opponent_weights
-
-    def _forget(self) -> None:
-        for number in self.population.forget().tolist():
-            self._scores.pop(number, None)
-            self._counts.pop(number, None)
+        return self.solved[0].opponent_weights
 
     def _table(self, strategies: Strategies) -> Floats:
         if isinstance(self._source, str):

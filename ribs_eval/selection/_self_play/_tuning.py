@@ -15,7 +15,7 @@ MAX_CONTENDERS = 500
 CHALLENGERS = 16
 # With memory the last mix is a good start, and a batch's winners are much alike.
 MEMORY_CHALLENGERS = 4
-# A lead this close to 0, as a share of the largest payoff, may be a rounded tie.
+# A lead this close to 0, as a share of half the payoffs' range, may be a rounded tie.
 NEAR_TIE = 1e-6
 
 # Memory: former members of the mix stay contenders, or the mix goes round in circles.

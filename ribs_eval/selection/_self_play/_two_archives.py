@@ -10,8 +10,9 @@ from ribs_eval.selection._parents._archive import NashArchive
 from ribs_eval.selection._seeding import Seed, generator
 
 from ._payoff_cache import Play
-from ._two_sides import Agents, Rows
-from ._user_game import Options
+from ._side import Side
+from ._two_sides import AgentsAndTasks, TwoPopulations
+from ._user_game import PlayOptions
 
 
 def agents_and_tasks(
@@ -68,7 +69,7 @@ def agents_and_tasks(
         >>> agents.evaluate([[1], [3]]).round(2)
         array([0.5, 0. ])
     """
-    game = Agents(agents, tasks, payoff, Options.of(rule, noisy, memory))
+    game = AgentsAndTasks(agents, tasks, payoff, PlayOptions.of(rule, noisy, memory))
     return _wrap(game, exploration, seed)
 
 
@@ -126,20 +127,21 @@ def two_populations(
         >>> columns.evaluate([[0], [1]])
         array([-1., -2.])
     """
-    game = Rows(rows, columns, payoff, Options.of(rule, noisy, memory))
+    game = TwoPopulations(rows, columns, payoff, PlayOptions.of(rule, noisy, memory))
     return _wrap(game, exploration, seed)
 
 
 def _wrap(
-    game: Rows, exploration: float, seed: Seed
+    game: TwoPopulations, exploration: float, seed: Seed
 ) -> tuple[NashArchive, NashArchive]:
-    if unwrap(game.population.archive) is unwrap(game.columns.archive):
+    archives = [population.archive for population in game.populations]
+    if unwrap(archives[0]) is unwrap(archives[1]):
         raise ValueError(
             "Both sides are the same archive. For elites that play each other, use "
             "NashArchive(archive, payoff=...)."
         )
     first, second = (
-        NashArchive._playing(side.population.archive, side, exploration, rng, seed)
-        for side, rng in zip(game.sides(), generator(seed).spawn(2), strict=True)
+        NashArchive._playing(archives[seat], Side(game, seat), exploration, rng, seed)
+        for seat, rng in enumerate(generator(seed).spawn(2))
     )
     return first, second

@@ -12,6 +12,7 @@ from ribs.schedulers import Scheduler
 
 from ribs_eval import NashArchive, nash
 from ribs_eval.selection import agents_and_tasks, two_populations
+from ribs_eval.selection._self_play import _head_to_head
 from ribs_eval.selection._self_play._noise import Evidence, Noise
 
 HANDS = np.array([[0, -1, 2], [1, 0, -1], [-2, 1, 0.0]])  # The mix is 1/4, 1/2, 1/4.
@@ -219,7 +220,9 @@ class TestNoise:
         assert survivals(noisy=True)
         assert not survivals(noisy=False)
 
-    def test_games_go_to_the_mix_and_not_to_clear_losers(self):
+    def test_games_go_to_the_mix_and_not_to_clear_losers(self, monkeypatch):
+        # The check of the tie, which is made once, has tests of its own.
+        monkeypatch.setattr(_head_to_head, "EXACT_PAIRS", 0)
         table = np.pad(HANDS, (0, 2))
         table[3:, :3], table[:3, 3:] = [[-3], [-5]], [3, 5]
         play, asked = Table(table, noise=1), []

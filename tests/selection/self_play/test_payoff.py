@@ -210,7 +210,8 @@ class TestCost:
             newcomers = 120 + 10 * step + np.arange(10)
             put(archive, newcomers, rng.choice(140, 10, replace=False), step + 1)
         assert set(play.pairs.values()) == {1}
-        assert archive.games_played == len(play.pairs)
+        checks_of_the_tie = 0 if tie is None else 4
+        assert archive.games_played == len(play.pairs) - checks_of_the_tie
 
     def test_elites_that_only_tie_get_their_share(self):
         # The four that never lose are the oldest, so none starts as a contender.

@@ -131,7 +131,7 @@ def test_rejected_solutions_do_not_pile_up():
         batch = step + np.linspace(0, 0.9, 10)[:, None]
         archive.add(batch, archive.evaluate(batch), np.zeros((10, 1)))
         sizes.append(len(pickle.dumps(archive._game.population)))
-        assert len(archive._game._results._codes) < 50
+        assert len(archive._game.whole._results._codes) < 50
     assert sizes[-1] < 1.1 * sizes[5]
 
 
@@ -294,3 +294,22 @@ class TestRefusals:
         with pytest.raises(KeyboardInterrupt):
             archive.rescore()
         assert_equal(archive.data(), before)
+
+
+@pytest.mark.parametrize("options", [{}, {"memory": True}, {"noisy": True}])
+def test_refused_batches_lose_no_game_and_change_no_run(options):
+    def run(refusals):
+        grid = GridArchive(solution_dim=2, dims=[4, 4], ranges=[(-1, 1)] * 2)
+        archive = NashArchive(
+            grid, payoff=lambda a, b: np.outer(a[:, 0], b[:, 1]), seed=0, **options
+        )
+        for batch in np.random.default_rng(0).uniform(-1, 1, (4, 6, 2)):
+            objective = archive.evaluate(batch)
+            for _ in range(refusals):
+                with pytest.raises(ValueError, match="finite"):
+                    archive.add(batch, objective, np.full((6, 2), np.nan))
+                archive.evaluate(batch[:0])
+            archive.add(batch, objective, batch)
+        return archive.mix(), archive.data(), archive.games_played
+
+    np.testing.assert_equal(run(3), run(0))

@@ -33,7 +33,9 @@ class NashArchive(ArchiveWrapper):
             be a win rate. The equilibrium is exact unless it takes more than 500
             elites to find it, which gives a warning.
         tie: The payoff of an even game, such as 0, or 0.5 for win rates. If given,
-            each pair plays in one order only, which halves the games.
+            each pair plays in one order only, which halves the games. A few also play
+            in the other, and there is a warning if they contradict it. That takes 4
+            games, or about 130 if results vary, which ``games_played`` leaves out.
         scores: Elites play against tasks, on their regret: the best elite's score on
             a task less their own. Either a function from a batch of solutions to
             ``(len(solutions), tasks)`` scores, or the name of a field that holds them.

@@ -198,7 +198,8 @@ class TestNoise:
             archive = NashArchive(line(), payoff=play, tie=tie, noisy=noisy)
             for _ in range(15):
                 offer(archive, [0, 1, 2] * 400)
-            assert archive.games_played == play.games
+            checks_of_the_tie = 0 if tie is None else 2 + 2 * 64
+            assert archive.games_played == play.games - checks_of_the_tie
             return (HANDS @ shares(archive, 3)).max()
 
         assert np.mean([exploitability(False, seed) for seed in range(3)]) > 0.15

@@ -11,6 +11,7 @@ import pytest
 from ribs.archives import ArchiveBase, SlidingBoundariesArchive, cqd_score
 from ribs.schedulers import BanditScheduler, Scheduler
 
+import ribs_eval
 from ribs_eval.tracking import (
     QDScoreAUC,
     StopAtBudget,
@@ -331,3 +332,88 @@ def test_a_batch_interrupted_in_an_emitter_is_still_counted(kit, monkeypatch):
     kit.run(scheduler)
     assert [(e.evaluations, e.batch_size) for e in events] == [(16, 16)]
     assert events[0].qd_score == pytest.approx(kit.score(scheduler.archive))
+
+
+def portfolio(kit, callbacks, archive=None, **options):
+    archive = kit.grid() if archive is None else archive
+    search = ribs_eval.nash_portfolio(
+        archive, x0=np.zeros(3), sigma=0.3, seed=0, **options
+    )
+    return TrackedScheduler(search, callbacks)
+
+
+def test_each_report_is_an_iteration(kit):
+    events = []
+    scheduler = portfolio(kit, [events.append])
+    first, dropped, last = (scheduler.propose(n) for n in [3, 4, 5])
+    scheduler.abandon(dropped)
+    objective, measures = kit.evaluate(last.solutions)
+    with pytest.raises(ValueError, match="finite"):
+        scheduler.report(last, objective * np.nan, measures)
+    assert not events
+    scheduler.report(last, objective, measures)
+    scheduler.report(first, *kit.evaluate(first.solutions))
+    with pytest.raises(ValueError, match="reported"):
+        scheduler.report(first, *kit.evaluate(first.solutions))
+    assert [(e.batch_size, e.evaluations) for e in events] == [(5, 5), (3, 8)]
+    assert events[-1].qd_score == pytest.approx(kit.score(scheduler.archive))
+
+
+def test_a_checkpoint_with_proposals_under_way_resumes(kit, tmp_path):
+    def go_on(scheduler, reports):
+        for _ in range(reports):
+            while len(scheduler.pending) < 3:
+                scheduler.propose(2)
+            proposal = scheduler.pending[1]
+            scheduler.report(proposal, *kit.evaluate(proposal.solutions))
+        return scheduler.callbacks[0].history()
+
+    saver = ribs_eval.tracking.Checkpoint(tmp_path / "run", every=10)
+    scheduler = portfolio(kit, [QDScoreAUC(), saver])
+    go_on(scheduler, 10)
+    restored = ribs_eval.tracking.load_checkpoint(tmp_path / "run")
+    assert len(restored.pending) == 2
+    assert go_on(restored, 9).equals(go_on(scheduler, 9))
+
+
+@pytest.mark.parametrize("bad", [np.nan, -np.inf])
+def test_skipped_failures_count_as_evaluations_and_hide_no_low_elite(kit, bad):
+    auc = QDScoreAUC()
+    archive = kit.grid((30, 30), qd_score_offset=-1)
+    scheduler = portfolio(kit, [auc], archive, batch_size=8, on_failure="skip")
+    scheduler.ask()
+    scheduler.tell(np.full(8, bad), np.full((8, 2), np.nan))
+    kit.run(scheduler, 2)
+    objective, measures = kit.evaluate(scheduler.ask())
+    objective[:3] = bad, -5, -2
+    measures = np.vstack([[0, 0], [np.nan, 0], [0.99, -0.99], measures[3:]])
+    with pytest.warns(UserWarning, match="below the archive's qd_score_offset"):
+        scheduler.tell(objective, measures)
+    assert auc.history()["batch_size"].tolist() == [8] * 4
+    assert auc.history()["qd_score"].iloc[-1] == pytest.approx(kit.score(archive))
+
+
+def test_a_score_that_falls_within_tell_is_followed(kit):
+    class Rewriting(Scheduler):
+        def tell(self, objective, measures):
+            super().tell(objective, measures)
+            elites = self.archive.data(["solution", "objective", "measures"])
+            self.archive.clear()
+            self.archive.add(**elites | {"objective": elites["objective"] * 0.7})
+
+    archive, events = kit.grid(), []
+    scheduler = TrackedScheduler(
+        Rewriting(archive, [kit.gaussian(archive)]), [events.append]
+    )
+    for _ in range(30):
+        kit.run(scheduler)
+        assert events[-1].qd_score == pytest.approx(kit.score(archive))
+        assert events[-1].obj_max == archive.data("objective").max()
+    assert min(np.diff([event.qd_score for event in events])) < 0
+
+
+def test_a_scheduler_without_proposals_keeps_its_own_report(kit):
+    inner = kit.scheduler()
+    assert not hasattr(TrackedScheduler(inner), "propose")
+    inner.report = lambda: "all is well"
+    assert TrackedScheduler(inner).report() == "all is well"

@@ -67,7 +67,7 @@ def _operators(operators: Any) -> dict[str, Any] | None:
 def _initial(solutions: Any, shape: Shape, dtype: np.dtype) -> np.ndarray | None:
     if solutions is None:
         return None
-    if isinstance(solutions, str | Mapping) or not np.iterable(solutions):
+    if isinstance(solutions, str | Mapping) or not hasattr(solutions, "__len__"):
         raise ValueError(
             f"initial_solutions must be a list of solutions, not {solutions!r:.80}."
         )

@@ -1,13 +1,16 @@
 """The ``evaluate`` that an algorithm is given, which counts and stops at the budget."""
 
+from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ribs_eval._stored import Stored
 
-from ._calls import Batch, Calls
+from ._calls import Calls
 from ._extra_fields import ExtraFields
+from ._results import Batch, failed_rows
 
 
 class BudgetSpent(BaseException):
@@ -27,7 +30,12 @@ class CountedEvaluate(Stored):
     Attributes:
         spent: Evaluations so far.
         latest: The last batch of this iteration.
+        failed: Which rows of the last batch have failed, and were skipped.
+        sizes: How often the function has been called with each number of solutions.
+        stand_ins: If set, it replaces the NaN of failed rows for the algorithm.
     """
+
+    stand_ins: Callable[[Batch], Batch] | None = None
 
     def __init__(self, calls: Calls, budget: int, measure_dim: int) -> None:
         self.calls = calls
@@ -35,6 +43,8 @@ class CountedEvaluate(Stored):
         self.spent = 0
         self.extra_fields = ExtraFields()
         self.latest: Batch | None = None
+        self.failed = np.zeros(0, dtype=bool)
+        self.sizes: Counter[int] = Counter()
         self._measure_dim = measure_dim
 
     def __call__(self, solutions: Any, seeds: Any = None) -> tuple[Any, ...]:
@@ -54,7 +64,12 @@ class CountedEvaluate(Stored):
             solutions, seeds = solutions[:room], None if seeds is None else seeds[:room]
         self.latest = batch = self.calls(solutions, self.spent, seeds)
         self.spent += len(solutions)
+        self.sizes[len(solutions)] += not cut
         self.extra_fields.note(batch)
+        skip = self.calls.skip
+        self.failed = failed_rows(batch) if skip else np.zeros(len(solutions), bool)
+        if self.stand_ins:
+            self.latest = batch = self.stand_ins(batch)
         if cut:
             raise BudgetSpent(batch)
         return batch
@@ -67,3 +82,9 @@ class CountedEvaluate(Stored):
             self.spent = self.budget
             raise BudgetSpent(None)
         self.spent += int(count)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"stand_ins": None}
+
+    def __setstate__(self, state: Any) -> None:
+        super().__setstate__({"sizes": Counter()} | state)

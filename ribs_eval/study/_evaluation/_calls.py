@@ -2,8 +2,8 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, Self
 
 import joblib
 import numpy as np
@@ -12,51 +12,30 @@ from ribs_eval._stored import Stored
 from ribs_eval.study._processes import globals_restored
 from ribs_eval.study._seeds import evaluation_seeds
 
-from ._evaluator import Evaluator, stacked
-
-STANDARD_FIELDS = {"solution", "objective", "measures", "threshold", "index"}
+from ._evaluator import Evaluator
+from ._failures import Failure, FailureLog, attempt
+from ._results import (
+    STANDARD_FIELDS,  # noqa: F401
+    Batch,
+    cause_of_failure,
+    check_single,
+    checked_batch,
+    detached,
+    is_finite,
+    rows_of,
+    stacked,
+    with_nan_rows,
+)
+from ._simulators import Share
 
 # By evaluation number: the solution's key, its result, and the seconds that it took.
 Journal = dict[int, tuple[Any, Any, float]]
 
 
-class Batch(NamedTuple):
-    """Solutions with what their evaluation gave."""
-
-    solutions: Any
-    objective: Any
-    measures: Any
-    fields: Mapping[str, Any]
-
-
-def solution_key(solution: np.ndarray) -> Any:
+def solution_key(solution: Any) -> Any:
     """Returns what identifies a solution in a dict."""
-    return joblib.hash(solution) if solution.dtype.hasobject else solution.tobytes()
-
-
-def _checked(solutions: Any, result: Any) -> Batch:
-    paired = isinstance(result, tuple | list) and len(result) in (2, 3)
-    if not paired or not all(isinstance(part, Mapping) for part in result[2:]):
-        raise ValueError(
-            "A domain's function must return two arrays, the objectives and the "
-            "measures, and may add a dict of extra fields. For DQD, give the gradients "
-            "as the Domain's jacobian."
-        )
-    batch = Batch(solutions, result[0], result[1], result[2] if result[2:] else {})
-    for name in batch.fields:
-        if not isinstance(name, str) or name in STANDARD_FIELDS:
-            raise ValueError(f"An extra field cannot be named {name!r}.")
-    # Archives that ignore the objective accept None.
-    parts = {} if batch.objective is None else {"objectives": batch.objective}
-    for name, values in (parts | {"measures": batch.measures, **batch.fields}).items():
-        sized = hasattr(values, "__len__") and getattr(values, "ndim", 1) != 0
-        if not sized or len(values) != len(solutions):
-            raise ValueError(
-                f"A domain's function got {len(solutions)} solutions, but gave "
-                f"{len(values) if sized else 'a single value'} for {name!r}. For a "
-                "function of one solution, use Evaluator(function)."
-            )
-    return batch
+    plain = isinstance(solution, np.ndarray | np.generic) and solution.dtype != object
+    return solution.tobytes() if plain else joblib.hash(solution)
 
 
 class Calls(Stored):
@@ -68,16 +47,39 @@ class Calls(Stored):
         journal: Results of single solutions, which a resumed run need not pay for.
         after_solution: Called when the journal has grown.
         replayed_seconds: The time that results from the journal once took.
+        skip: Whether a failed evaluation gives a row of NaN, rather than an error.
+        failures: The log of those.
     """
 
-    def __init__(self, function: Any, stochastic: bool, seed: int) -> None:
+    def __init__(
+        self,
+        function: Any,
+        stochastic: bool,
+        seed: int,
+        skip: bool = False,
+        measure_dim: int = 1,
+    ) -> None:
         self.function = function
+        self.skip = skip
+        self.failures = FailureLog()
+        self._measure_dim = measure_dim
         self.journal: Journal | None = None
         self.after_solution: Callable[[], None] | None = None
         self.replayed_seconds = 0.0
         self._stochastic = stochastic
         self._seed = seed
         self._opened: Any = None
+
+    @classmethod
+    def of(cls, domain: Any, seed: int) -> Self:
+        """Returns the calls of a :class:`Domain`, by its rule for failures."""
+        skip = domain.on_failure == "skip"
+        return cls(domain.evaluate, domain.stochastic, seed, skip, domain.measure_dim)
+
+    @property
+    def one_at_a_time(self) -> bool:
+        """Whether the open function never sees a batch."""
+        return isinstance(self._opened, Evaluator) and not self._opened.batch
 
     def open(self, stack: contextlib.ExitStack) -> None:
         """Enters the function, if it is a context manager, until ``stack`` closes."""
@@ -92,24 +94,59 @@ class Calls(Stored):
 
     def __call__(self, solutions: Any, first: int, seeds: Any = None) -> Batch:
         """Evaluates solutions as the evaluations from number ``first`` on."""
-        single = isinstance(self._opened, Evaluator) and not self._opened.batch
-        if not (single or self._stochastic):
-            return _checked(solutions, self._opened(solutions))
-        if seeds is None:
+        if seeds is None and (self.one_at_a_time or self._stochastic):
             seeds = self.seeds(first, len(solutions))
-        if not single:
-            return _checked(solutions, self._opened(solutions, seeds))
-        with globals_restored():
-            results = self._one_by_one(
-                np.asarray(solutions), first, list(map(int, seeds))
-            )
-        return _checked(solutions, stacked(results))
+        if self.one_at_a_time:
+            with globals_restored():
+                results = self._one_by_one(
+                    np.asarray(solutions), first, list(map(int, seeds))
+                )
+            return self._batch(solutions, results)
+        arguments = [solutions, seeds] if self._stochastic else [solutions]
+        if not self.skip:
+            return checked_batch(solutions, detached(self._opened(*arguments)))
+        batch = self._attempt(arguments)
+        if isinstance(batch, Failure):
+            return self._batch(solutions, self._singly(arguments, batch))
+        if not (is_finite(batch.objective) and is_finite(batch.measures)):
+            return self._batch(solutions, rows_of(batch))
+        self.failures.note(None)
+        return batch
+
+    def _attempt(self, arguments: list[Any]) -> Batch | Failure:
+        # Copies, as a function may change its solutions before it raises.
+        result = attempt(self._opened, *detached(arguments))
+        if not isinstance(result, Failure):
+            return checked_batch(arguments[0], detached(result))
+        if isinstance(self._opened, Evaluator):
+            self._opened._reopen()
+        return result
+
+    def _singly(self, arguments: list[Any], failure: Failure) -> list[Any]:
+        """Finds out which solutions have made a function of batches raise."""
+        if len(arguments[0]) == 1:
+            return [failure]
+        outcomes = [
+            self._attempt([values[i : i + 1] for values in arguments])
+            for i in range(len(arguments[0]))
+        ]
+        return [o if isinstance(o, Failure) else rows_of(o)[0] for o in outcomes]
+
+    def _batch(self, solutions: Any, results: list[Any]) -> Batch:
+        causes = list(map(cause_of_failure, results)) if self.skip else []
+        for cause in causes:
+            self.failures.note(cause)
+        if not any(causes):
+            return checked_batch(solutions, stacked(results))
+        failed = np.array([cause is not None for cause in causes])
+        return with_nan_rows(solutions, results, failed, self._measure_dim)
 
     def _one_by_one(
         self, solutions: np.ndarray, first: int, seeds: list[int]
     ) -> list[Any]:
+        batch = Share(solutions, seeds, self._stochastic, self.skip)
         if self.journal is None:
-            return list(self._opened._each(solutions, seeds, self._stochastic))
+            return list(self._opened._each(batch))
         keys, results = [solution_key(solution) for solution in solutions], []
         for number, key in enumerate(keys, first):
             if number not in self.journal or self.journal[number][0] != key:
@@ -117,10 +154,10 @@ class Calls(Stored):
             results.append(self.journal[number][1])
             self.replayed_seconds += self.journal[number][2]
         done, clock = len(results), time.perf_counter()
-        for result in self._opened._each(
-            solutions[done:], seeds[done:], self._stochastic
-        ):
-            stacked([result])  # A malformed result must not be saved and met again.
+        rest = batch._replace(solutions=solutions[done:], seeds=seeds[done:])
+        for result in self._opened._each(rest):
+            if not isinstance(result, Failure):
+                check_single(result)  # A malformed one must not be saved and met again.
             i, before, clock = len(results), clock, time.perf_counter()
             self.journal[first + i] = keys[i], result, clock - before
             results.append(result)
@@ -134,3 +171,6 @@ class Calls(Stored):
         if opens and not isinstance(self.function, Evaluator):
             state["function"] = None
         return state | {"journal": None, "after_solution": None, "_opened": None}
+
+    def __setstate__(self, state: Any) -> None:
+        super().__setstate__({"skip": False, "failures": FailureLog()} | state)

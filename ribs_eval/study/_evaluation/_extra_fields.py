@@ -8,14 +8,15 @@ import numpy as np
 from ribs_eval._pyribs import remaps_from_buffer
 from ribs_eval._stored import Stored
 
-from ._calls import Batch, solution_key
-from ._evaluator import column
+from ._calls import solution_key
+from ._results import Batch, column, failed_rows
 
 # An algorithm may add a solution some iterations after its evaluation.
 _RECENT = 2_000
 
 
-def _keys(solutions: Any) -> list[Any]:
+def solution_keys(solutions: Any) -> list[Any]:
+    """Returns what identifies each solution, in a batch and in an archive alike."""
     solutions = np.asarray(solutions)
     if solutions.dtype.kind in "fiub":  # An archive may hold them in single precision.
         with np.errstate(over="ignore"):
@@ -52,10 +53,16 @@ class ExtraFields(Stored):
             return
         self._names |= dict.fromkeys(fields)
         outcomes = _outcomes(batch.objective, batch.measures)
-        for key, outcome, *values in zip(
-            _keys(batch.solutions), outcomes, *fields.values(), strict=True
+        for key, outcome, failed, *values in zip(
+            solution_keys(batch.solutions),
+            outcomes,
+            failed_rows(batch),
+            *fields.values(),
+            strict=True,
         ):
-            # A view would keep its whole batch in memory, and may be overwritten.
+            if failed:
+                continue
+            # A view would keep its whole batch in memory.
             row = dict(zip(fields, map(copy.copy, values), strict=True))
             self._rows[key] = [*self._rows.pop(key, []), (outcome.copy(), row)]
 
@@ -64,7 +71,10 @@ class ExtraFields(Stored):
         if len(self._rows) > 2 * (len(archive) + _RECENT) and not remaps_from_buffer(
             archive
         ):
-            kept = {*_keys(archive.data("solution")), *list(self._rows)[-_RECENT:]}
+            kept = {
+                *solution_keys(archive.data("solution")),
+                *list(self._rows)[-_RECENT:],
+            }
             self._rows = {key: rows for key, rows in self._rows.items() if key in kept}
 
     def of(self, elites: dict[str, Any]) -> dict[str, np.ndarray]:
@@ -74,7 +84,9 @@ class ExtraFields(Stored):
             return {}
         chosen = []
         outcomes = _outcomes(elites["objective"], elites["measures"])
-        for key, outcome in zip(_keys(elites["solution"]), outcomes, strict=True):
+        for key, outcome in zip(
+            solution_keys(elites["solution"]), outcomes, strict=True
+        ):
             # Of several noisy evaluations of one solution, the one that got in.
             rows = self._rows.get(key, [(outcome, {})])
             nearest = np.argmin([np.abs(seen - outcome).sum() for seen, _ in rows])

@@ -1,29 +1,22 @@
 """Corrected scores: what is left of an archive when its elites are evaluated again."""
 
-import contextlib
-import copy
 from typing import Any
 
 import numpy as np
-from ribs.archives import CVTArchive, GridArchive
 
 from ribs_eval._metrics import ARCHIVE_METRICS
 from ribs_eval._pyribs import (
     derived_fields,
     has_fixed_cells,
-    has_thresholds,
-    remaps_from_buffer,
 )
 from ribs_eval._stored import Stored
 from ribs_eval._study_format import Arrays, repeat_statistics
-from ribs_eval._wrapper import unwrap
-from ribs_eval.study._domain import Domain
-from ribs_eval.study._numbers import whole
-from ribs_eval.study._processes import globals_restored, seed_globals
+from ribs_eval.study._processes import seed_globals
 from ribs_eval.study._seeds import FIRST_REPEAT
 from ribs_eval.tracking._qd_score import ScoreReader
 
-from ._calls import STANDARD_FIELDS, Calls
+from ._calls import Calls
+from ._repeats import emptied  # noqa: F401
 
 # Whatever the run's own batches were, so that a study and a plain loop agree.
 _BATCH = 256
@@ -123,89 +116,3 @@ class Repeats(Stored):
             "reevaluations": self.wanted,
             "extra_evaluations": self.wanted * len(self._mean),
         }
-
-
-def emptied(archive: Any) -> Any:
-    """Returns an empty archive with the same cells, which take the best solution."""
-    if not has_thresholds(archive):
-        empty = copy.deepcopy(archive)
-        empty.clear()
-        return empty
-    # CMA-MAE's cells would refuse a mean below threshold_min.
-    if type(archive) not in (GridArchive, CVTArchive):
-        raise ValueError(
-            f"A {type(archive).__name__} with thresholds cannot be corrected. Use a "
-            "result archive that has no threshold_min."
-        )
-    data = archive.data()
-    cells = "dims" if type(archive) is GridArchive else "centroids"
-    return type(archive)(
-        solution_dim=archive.solution_dim,
-        ranges=list(zip(archive.lower_bounds, archive.upper_bounds, strict=True)),
-        qd_score_offset=archive.qd_score_offset,
-        extra_fields={
-            name: (values.shape[1:], values.dtype)
-            for name, values in data.items()
-            if name not in STANDARD_FIELDS
-        },
-        **{cells: getattr(archive, cells)},
-        **{f"{n}_dtype": data[n].dtype for n in ["solution", "objective", "measures"]},
-    )
-
-
-def reevaluate(
-    archive: Any,
-    evaluate: Any,
-    reevaluations: int,
-    *,
-    seed: int = 0,
-    stochastic: bool = True,
-) -> dict[str, Any]:
-    """Returns an archive's corrected scores, as a study would. It is left unchanged.
-
-    Each elite is evaluated again several times, and goes into an empty copy of the
-    archive by its mean objective and mean measures.
-
-    Args:
-        archive: A pyribs archive, or a wrapper of one.
-        evaluate: A :class:`Domain`, or a function such as its ``evaluate``.
-        reevaluations: How often to evaluate each elite.
-        seed: Decides the seeds. None is one that a study's search uses with this seed.
-        stochastic: Whether a function takes seeds as its second argument.
-
-    Returns:
-        A dict with ``corrected_qd_score``, ``corrected_coverage`` and the other
-        columns that ``reevaluations=`` adds to a study. ``archive`` is the corrected
-        archive. ``elites`` is the given archive's ``data()``, with ``mean_objective``,
-        ``mean_measures``, ``objective_std`` and ``measures_std``.
-
-    Raises:
-        ValueError: The measures are categories, the archive moves its boundaries, or
-            an evaluation is not finite.
-
-    Example:
-        >>> def evaluate(x, seeds):
-        ...     return [np.random.default_rng(s).normal(5, 1) for s in seeds], x
-        >>> domain = Domain(evaluate, solution_dim=1, ranges=[(0, 1)], dims=[1])
-        >>> archive = domain.archive()
-        >>> lucky = archive.add_single([0.5], 9.0, [0.5])
-        >>> round(reevaluate(archive, evaluate, 100)["corrected_qd_score"])
-        5
-    """
-    if isinstance(evaluate, Domain):
-        evaluate, stochastic = evaluate.evaluate, evaluate.stochastic
-    archive = unwrap(archive)
-    if remaps_from_buffer(archive):
-        raise ValueError(
-            f"An emptied {type(archive).__name__} would take its old solutions back. "
-            "Add its elites to a GridArchive, and reevaluate that."
-        )
-    repeats = Repeats(archive.data(), whole("reevaluations", reevaluations, 1))
-    calls = Calls(evaluate, stochastic, whole("seed", seed, 0))
-    empty = emptied(archive)
-    with contextlib.ExitStack() as stack, globals_restored():
-        calls.open(stack)
-        while not repeats.finished:
-            repeats.step(calls)
-    elites = repeats.elites | repeat_statistics(repeats.wanted, repeats.arrays())
-    return repeats.score(empty) | {"archive": empty, "elites": elites}

@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -10,8 +11,10 @@ from ribs.emitters import EmitterBase
 
 from ribs_eval._stored import Stored
 from ribs_eval._wrapper import layers, unwrap
+from ribs_eval.selection._portfolio._scheduler import PortfolioScheduler
 from ribs_eval.study._evaluation._budget import BudgetSpent, CountedEvaluate
-from ribs_eval.study._evaluation._calls import STANDARD_FIELDS, Batch
+from ribs_eval.study._evaluation._failure_filter import FailureFilter, takes_nan
+from ribs_eval.study._evaluation._results import STANDARD_FIELDS, Batch, successes
 from ribs_eval.study._processes import globals_restored
 from ribs_eval.tracking import TrackedScheduler
 
@@ -67,26 +70,57 @@ class Iteration(Stored):
 
     def __call__(self) -> bool:
         """Returns whether the whole iteration fitted in the budget."""
-        try:
-            if self._own:
-                self._scheduler.step(self._evaluate)
-            else:
-                self._ask_and_tell()
-        except BudgetSpent as end:
-            with contextlib.suppress(BudgetSpent):  # Adding may cost games.
-                self._add_cut_batch(end.batch)
-            return False
+        with self._failures_filtered():
+            try:
+                if self._own:
+                    self._scheduler.step(self._evaluate)
+                elif room := self._room_for_a_proposal():
+                    proposal = self._scheduler.propose(room)
+                    batch = self._evaluate.batch(proposal.solutions)
+                    self._scheduler.report(proposal, *batch[1:3], **self._fields(batch))
+                    return False
+                else:
+                    self._ask_and_tell()
+            except BudgetSpent as end:
+                with contextlib.suppress(BudgetSpent):  # Adding may cost games.
+                    self._add_cut_batch(end.batch)
+                return False
         return True
+
+    @contextlib.contextmanager
+    def _failures_filtered(self) -> Iterator[None]:
+        if not self._evaluate.calls.skip or takes_nan(self._scheduler):
+            yield
+            return
+        failures = FailureFilter(self._scheduler)
+        self._evaluate.stand_ins = failures.stand_ins
+        try:
+            with failures.applied():
+                yield
+        finally:
+            self._evaluate.stand_ins = None
+
+    def _room_for_a_proposal(self) -> int:
+        """Returns what is left of the budget, if it is to be one smaller proposal."""
+        room = self._evaluate.budget - self._evaluate.spent
+        proposes = isinstance(self._scheduler, PortfolioScheduler)
+        return room if proposes and room < self._scheduler.batch_size else 0
+
+    def _gradients(self, batch: Batch) -> Any:
+        works = ~self._evaluate.failed if len(batch.solutions) else np.zeros(0, bool)
+        if len(works) and works.all():
+            return self._jacobian(batch.solutions)
+        shape = len(works), 1 + np.shape(batch.measures)[1], batch.solutions.shape[1]
+        jacobian = np.zeros(shape)
+        if works.any():
+            jacobian[works] = self._jacobian(batch.solutions[works])
+        return jacobian
 
     def _ask_and_tell(self) -> None:
         scheduler = self._scheduler
         if self._dqd:
             batch = self._evaluate.batch(scheduler.ask_dqd())
-            if len(batch.solutions):
-                jacobian = self._jacobian(batch.solutions)
-            else:
-                shape = 0, 1 + batch.measures.shape[1], batch.solutions.shape[1]
-                jacobian = np.empty(shape)
+            jacobian = self._gradients(batch)
             scheduler.tell_dqd(*batch[1:3], jacobian, **self._fields(batch))
         batch = self._evaluate.batch(scheduler.ask())
         if not (self._trains and len(batch.solutions)):
@@ -104,21 +138,33 @@ class Iteration(Stored):
             return model.inference(np.asarray(batch.measures)[:1])
 
     def _fields(self, batch: Batch) -> dict[str, Any]:
-        if not len(batch.solutions):
-            nothing = self._scheduler.result_archive.data()
-            return {n: v[:0] for n, v in nothing.items() if n not in STANDARD_FIELDS}
-        return {n: v for n, v in batch.fields.items() if n in self._declared}
+        count = len(batch.solutions)
+        if count and not self._evaluate.failed.all():
+            return {n: v for n, v in batch.fields.items() if n in self._declared}
+        # No evaluation has given the fields that the archive asks for.
+        archive = self._scheduler.result_archive
+        lacking = self._declared - STANDARD_FIELDS
+        return {
+            name: np.zeros((count, *values.shape[1:]), values.dtype)
+            for name, values in (archive.data(list(lacking)) if lacking else {}).items()
+        }
 
     def _add_cut_batch(self, batch: Batch | None) -> None:
-        """A scheduler cannot be told part of a batch, but its archives can."""
+        """A pyribs scheduler cannot be told part of a batch, but its archives can."""
         result = self._scheduler.result_archive
         main = getattr(self._scheduler, "archive", result)
         archives = [result] if unwrap(main) is unwrap(result) else [main, result]
 
         def add() -> None:
-            if batch:
-                for archive in archives:
-                    archive.add(*batch[:3], **self._fields(batch))
+            if not batch:
+                return
+            fields = self._fields(batch)
+            if not self._own and hasattr(self._scheduler, "tell_part"):
+                self._scheduler.tell_part(*batch[1:3], **fields)
+                return
+            kept = successes(batch._replace(fields=fields), self._evaluate.failed)
+            for archive in archives if len(kept.solutions) else []:
+                archive.add(*kept[:3], **kept.fields)
 
         call: Any = add
         objective, measures = batch[1:3] if batch else ([], [])

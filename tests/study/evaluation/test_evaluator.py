@@ -2,14 +2,16 @@ import contextlib
 import dataclasses
 import multiprocessing
 import os
+import pickle
 import threading
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
 import pytest
 
-from ribs_eval import study
+from ribs_eval import analysis, study
 
 
 class Simulator:
@@ -135,6 +137,8 @@ def test_global_noise_is_fresh_for_each_solution_and_repeatable():
         ({"executor": 0}, "executor must be"),
         ({"executor": "many"}, "executor must be"),
         ({"executor": 2, "batch": True}, "leave out batch"),
+        ({"timeout": 1, "batch": True}, "leave out batch"),
+        ({"timeout": 0}, "positive number of seconds"),
     ],
 )
 def test_wrong_arguments_are_refused(arguments, message):
@@ -154,3 +158,75 @@ def test_wrong_arguments_are_refused(arguments, message):
 def test_wrong_results_are_explained(run, evaluate, message):
     with pytest.raises(study.FailedRuns, match=message):
         run(domains=domain_of(evaluate, stochastic=False), seeds=1)
+
+
+@pytest.mark.parametrize("executor", [None, partial(ThreadPoolExecutor, 1), 2])
+def test_views_of_the_simulator_keep_each_episodes_values(executor):
+    def rollout(x, state):
+        state[:] = x
+        x[:] = -1
+        return state[:1].reshape(()), state[:2], {"pose": state, "log": {"end": state}}
+
+    solutions = np.arange(600.0).reshape(200, 3)
+    evaluate = study.Evaluator(rollout, setup=partial(np.zeros, 3), executor=executor)
+    objective, measures, fields = evaluate(solutions)
+    assert solutions.ravel().tolist() == list(range(600))
+    assert np.array_equal(objective, solutions[:, 0])
+    assert np.array_equal(measures, solutions[:, :2])
+    assert np.array_equal(fields["pose"], solutions)
+    assert np.array_equal([log["end"] for log in fields["log"]], solutions)
+
+
+def test_a_function_of_batches_may_reuse_its_arrays(run, tmp_path):
+    buffer = np.zeros((10, 3))
+
+    def reusing(x):
+        buffer[:] = x[:, :3]
+        return buffer[:, 2], buffer[:, :2], {"log": [{"end": row} for row in buffer]}
+
+    class TwoBatches:
+        def __init__(self, domain, seed):
+            self.result_archive = domain.archive()
+            self.rng = np.random.default_rng(seed)
+
+        def step(self, evaluate):
+            batches = self.rng.uniform(0, 15, (2, 10, 6))
+            for x, result in [(x, evaluate(x)) for x in batches]:
+                self.result_archive.add(x, *result[:2])
+
+    domains = domain_of(reusing, stochastic=False)
+    run({"a": TwoBatches}, domains, seeds=1, evaluations=60, on_change="keep")
+    elites = analysis.read_elites(tmp_path, "d", "a", 0)
+    assert np.array_equal(elites["measures"], elites["solution"][:, :2])
+    assert np.array_equal([e["end"] for e in elites["log"]], elites["solution"][:, :3])
+
+
+def test_a_large_function_is_not_sent_with_every_solution():
+    sent, weights = [], np.ones(100_000)
+
+    class Counting(ThreadPoolExecutor):
+        def submit(self, *call):
+            sent.append(len(pickle.dumps(call)))
+            return super().submit(*call)
+
+    def rollout(x):
+        time.sleep(0.001)
+        return x[0] * weights[0], x
+
+    solutions = np.arange(200.0)[:, None]
+    with study.Evaluator(rollout, executor=partial(Counting, 3)) as evaluate:
+        for _ in range(3):
+            assert evaluate(solutions)[0].tolist() == list(range(200))
+    assert sum(sent) < 30 * weights.nbytes
+
+
+def test_workers_that_remember_nothing_get_the_function_each_time():
+    class Forgetful:
+        def submit(self, *call):
+            # Each stays alive, so that no thread gets the identity of another.
+            return stack.enter_context(ThreadPoolExecutor(1)).submit(*call)
+
+    weights = np.ones(100_000)
+    evaluate = study.Evaluator(lambda x: (x[0] * weights[0], x), executor=Forgetful())
+    with contextlib.ExitStack() as stack:
+        assert evaluate(np.arange(30.0)[:, None])[0].tolist() == list(range(30))

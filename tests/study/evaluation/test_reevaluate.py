@@ -127,7 +127,12 @@ def test_a_plain_loop_gets_the_same_figures(noisy_run, tmp_path):
     for evaluate in [DOMAIN, shaky]:
         result = study.reevaluate(NashArchive(archive), evaluate, 4, seed=3)
         row = analysis.read_study(tmp_path).iloc[0]
-        for name in result.keys() - {"archive", "elites"}:
+        for name in result.keys() - {
+            "archive",
+            "elites",
+            "own_cell_share",
+            "failed_reevaluations",
+        }:
             assert result[name] == pytest.approx(row[name]), name
     assert set(result["archive"].data("tag")) == {7}
     np.testing.assert_array_equal(archive.data("objective"), elites["objective"])

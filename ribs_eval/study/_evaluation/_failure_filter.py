@@ -1,0 +1,176 @@
+"""Lets an algorithm that knows nothing of failures go on past them.
+
+A pyribs scheduler must be told a finite result for every solution that it gave. So a
+failed row gets the worst objective, and during the iteration each archive of the
+algorithm leaves such rows out of what it is given.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from ribs.archives import ArchiveBase
+from ribs.schedulers import BayesianOptimizationScheduler
+
+from ribs_eval._pyribs import has_cells
+from ribs_eval._wrapper import layers, unwrap
+
+from ._extra_fields import solution_keys
+from ._results import Batch, failed_rows, successes
+
+WORST = -1e30
+# Below this, an objective is WORST after an algorithm has scaled or averaged it.
+_FAILED_BELOW = -1e24
+_NO_ROWS = {"status": np.empty(0, np.int32), "value": np.empty(0)}
+
+
+def takes_nan(scheduler: Any) -> bool:
+    """Whether a scheduler deals with failed rows itself."""
+    return getattr(scheduler, "on_failure", None) == "skip"
+
+
+def _archives(scheduler: Any) -> list[Any]:
+    """Returns the archives that an algorithm holds, itself or in its schedulers."""
+    held = [scheduler, *getattr(unwrap(scheduler), "__dict__", {}).values()]
+    held += [item for items in held if type(items) in (list, tuple) for item in items]
+    named = [getattr(h, n, None) for h in held for n in ["archive", "result_archive"]]
+    archives = [scheduler.result_archive, getattr(scheduler, "archive", None)]
+    archives += [a for a in held + named if isinstance(a, ArchiveBase)]
+    return [archive for archive in archives if hasattr(archive, "add")]
+
+
+class _Replacement:
+    """Takes the place of one object's method. A copy of the object has its own."""
+
+    def __init__(self, owner: Any, name: str, function: Callable[..., Any]) -> None:
+        self._place = owner, name
+        self._call = partial(function, getattr(owner, name))
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        return self._call(*arguments, **options)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr, self._place
+
+
+@contextlib.contextmanager
+def _replaced(owner: Any, name: str, function: Callable[..., Any]) -> Iterator[None]:
+    own = vars(owner).get(name)
+    vars(owner)[name] = _Replacement(owner, name, function)
+    try:
+        yield
+    finally:
+        del vars(owner)[name]
+        if own is not None:
+            vars(owner)[name] = own
+
+
+class FailureFilter:
+    """Keeps the failed rows of one iteration out of an algorithm's archives."""
+
+    def __init__(self, scheduler: Any) -> None:
+        self._scheduler = scheduler
+        self._failed: dict[Any, Any] = {}
+        self._succeeded: set[Any] = set()
+
+    def stand_ins(self, batch: Batch) -> Batch:
+        """Returns a batch with finite values in place of those of its failed rows."""
+        failed = failed_rows(batch)
+        solutions = np.asarray(batch.solutions)
+        self._succeeded.update(solution_keys(solutions[~failed]))
+        if not failed.any():
+            return batch
+        lost = solutions[failed]
+        self._failed.update(zip(solution_keys(lost), lost, strict=True))
+        archive = self._scheduler.result_archive
+        if hasattr(archive, "categories"):
+            measures = batch.measures.astype(object)
+            measures[failed] = [values[0] for values in archive.categories]
+        else:
+            measures = np.where(failed[:, None], 0, batch.measures)
+        if batch.objective is None:
+            return batch._replace(measures=measures)
+        # A Gaussian process could learn nothing else beside so large a number.
+        models = isinstance(self._scheduler, BayesianOptimizationScheduler)
+        worst = archive.qd_score_offset if models else WORST
+        objective = np.where(failed, worst, batch.objective)
+        return batch._replace(objective=objective, measures=measures)
+
+    @contextlib.contextmanager
+    def applied(self) -> Iterator[None]:
+        """Has the archives leave out failed rows, as if they had rejected them."""
+        held = {id(x): x for a in _archives(self._scheduler) for x in layers(a)}
+        with contextlib.ExitStack() as stack:
+            for archive in held.values():
+                methods: dict[str, Any] = {"sample_elites": self._sample_elites}
+                if archive is unwrap(archive):
+                    methods["add"] = self._add
+                    if has_cells(archive):  # The others' add_single calls add.
+                        methods["add_single"] = self._add_single
+                for name, method in methods.items():
+                    if hasattr(archive, name):
+                        bound = partial(method, archive)
+                        stack.enter_context(_replaced(archive, name, bound))
+            yield
+
+    def _has_failed(self, solution: Any, objective: Any) -> np.ndarray:
+        failed = np.zeros(len(solution), dtype=bool)
+        if objective is not None:
+            failed |= np.asarray(objective, dtype=float) < _FAILED_BELOW
+        if self._failed and len(solution):
+            keys = solution_keys(solution)
+            failed |= [k in self._failed and k not in self._succeeded for k in keys]
+        return failed
+
+    def _add(
+        self,
+        _: Any,
+        add: Any,
+        solution: Any,
+        objective: Any,
+        measures: Any,
+        **fields: Any,
+    ) -> Any:
+        failed = self._has_failed(solution, objective)
+        kept = successes(Batch(solution, objective, measures, fields), failed)
+        info = add(*kept[:3], **kept.fields)
+        return _with_rejections(info or _NO_ROWS, failed) if failed.any() else info
+
+    def _add_single(
+        self,
+        archive: Any,
+        add: Any,
+        solution: Any,
+        objective: Any,
+        measures: Any,
+        **fields: Any,
+    ) -> Any:
+        shape = np.array(archive.solution_dim, dtype=int, ndmin=1)
+        row = np.empty((1, *shape), archive.dtypes["solution"])
+        row[0] = solution
+        objectives = None if objective is None else [objective]
+        if not self._has_failed(row, objectives)[0]:
+            return add(solution, objective, measures, **fields)
+        return {"status": np.int32(0), "value": WORST}
+
+    def _sample_elites(self, archive: Any, sample: Any, n: int, **options: Any) -> Any:
+        if not (self._failed and archive.empty):
+            return sample(n, **options)
+        # An evolution strategy restarts from an elite. With none, it wanders on.
+        tried = list(self._failed.values())
+        return {"solution": np.array([tried[i % len(tried)] for i in range(n)])}
+
+
+def _with_rejections(info: dict[str, Any], failed: np.ndarray) -> dict[str, Any]:
+    """Returns ``add_info`` with rows for the failures, which each ranker puts last."""
+    whole = {}
+    for name, values in info.items():
+        values = np.asarray(values)
+        worst = {"status": 0, "density": -WORST}.get(name, WORST)
+        whole[name] = np.zeros((len(failed), *values.shape[1:]), values.dtype)
+        whole[name][~failed] = values
+        if values.dtype.kind == "f":
+            whole[name][failed] = worst
+    return whole

@@ -1,0 +1,73 @@
+"""Evaluations that fail, in a domain with ``on_failure="skip"``."""
+
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+from ribs_eval._stored import Stored
+
+# So many that a search can find a small region that works, yet a typo ends the run.
+MOST_RAISED_IN_A_ROW = 1000
+
+
+class Failure(Stored):
+    """Stands in for the result of an evaluation that raised or was ended.
+
+    Attributes:
+        text: The error in one line, and then its traceback.
+    """
+
+    def __init__(self, error: BaseException) -> None:
+        line = " ".join(f"{type(error).__name__}: {error}".split())
+        self.text = f"{line}\n\n{''.join(traceback.format_exception(error))}"
+
+
+def attempt(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Returns what a function does, or a :class:`Failure` if it raises."""
+    try:
+        return function(*arguments)
+    except (Exception, SystemExit) as error:
+        return Failure(error)
+
+
+class FailureLog(Stored):
+    """How many evaluations have failed, and why the first did.
+
+    Attributes:
+        count: Failed evaluations.
+        first: The first traceback. Until there is one, the first result that was not
+            finite.
+    """
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.first = ""
+        self._has_traceback = False
+        self._in_a_row = 0
+        self._first_of_the_row = ""
+
+    def note(self, cause: Failure | str | None) -> None:
+        """Counts one evaluation: its failure, what is wrong with its result, or None.
+
+        Raises:
+            RuntimeError: Too many have raised in a row.
+        """
+        self.count += cause is not None
+        if not isinstance(cause, Failure):
+            self._in_a_row = 0
+            self.first = self.first or cause or ""
+            return
+        if not self._has_traceback:
+            self.first, self._has_traceback = cause.text, True
+        if not self._in_a_row:
+            self._first_of_the_row = cause.text
+        self._in_a_row += 1
+        self.check_not_all_raised(MOST_RAISED_IN_A_ROW)
+
+    def check_not_all_raised(self, latest: int) -> None:
+        """Raises RuntimeError if each of the ``latest`` evaluations has raised."""
+        if self._in_a_row >= latest > 0:
+            raise RuntimeError(
+                f"{latest:,} evaluations in a row have raised an error. The first was "
+                f"{self._first_of_the_row}"
+            )

@@ -24,19 +24,24 @@ class Evaluator(Stored):
     """A domain's ``evaluate``, made from a function of one solution.
 
     A run, or a ``with`` block, opens the simulator and the executor once and closes
-    them at its end. A call outside either opens them for that call alone.
+    them at its end, also after an error. A call outside either opens them for that
+    call alone.
 
     Args:
         function: Called as ``function(solution, seed, simulator)``, without ``seed``
             unless the domain is stochastic, and without ``simulator`` unless there is
             a ``setup``. It returns the objective, the measures and, if it likes, a
             dict of extra fields. A study seeds ``np.random`` and ``random`` for each
-            solution. Nothing else may carry over from one call to the next.
+            solution, but threads share them. Nothing else may carry over from one call
+            to the next, so seed the simulator here and not in ``setup``.
         setup: Returns the simulator, once in each process or thread that evaluates.
             A context manager is entered, and anything with ``close`` is closed.
-        executor: Where to evaluate: a number of local processes, a function that
-            returns a ``concurrent.futures`` executor or a Dask ``Client``, or an open
-            one, which stays open. It changes no result.
+        executor: Where to evaluate; by default in the run's own process. A number
+            starts so many local processes, and by default fewer runs then take place
+            at a time. A function that returns a ``concurrent.futures`` executor or a
+            Dask ``Client`` is called by each run, which closes what it returns. An
+            open one stays open, and the runs take turns in the caller's process. Runs
+            that are themselves on the client's cluster evaluate their own solutions.
         batch: Whether ``function`` takes a whole batch and its seeds instead. It then
             has no use for ``executor``, but ``setup`` may return a pool.
         timeout: Seconds after which the evaluation of one solution is ended, and raises

@@ -123,7 +123,7 @@ class Iteration(Stored):
             jacobian = self._gradients(batch)
             scheduler.tell_dqd(*batch[1:3], jacobian, **self._fields(batch))
         batch = self._evaluate.batch(scheduler.ask())
-        if not (self._trains and len(batch.solutions)):
+        if not (self._trains and len(batch.solutions)) or self._evaluate.failed.all():
             scheduler.tell(*batch[1:3], **self._fields(batch))
             return
         before = self._discount(batch)

@@ -30,7 +30,7 @@ class MetricsLogger(Stored):
     Args:
         log: Takes the dict and the number of evaluations so far.
         every: Log every ``every``-th iteration, and when a stopping rule is met.
-        prefix: Put before each key, for example ``"qd/"``.
+        prefix: Put before each key, such as ``"qd/"``, to keep them apart from yours.
 
     Raises:
         TypeError: ``log`` cannot be called.

@@ -1,10 +1,13 @@
 """``ribs-eval bench``."""
 
 import warnings
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from ._options import format_option
 from ._study_output import baseline_option, default_pairs, echo_comparison
@@ -26,6 +29,27 @@ def _shard(
     return index, count
 
 
+def _runnable(
+    names: list[str], domains: Mapping[str, Any], batch_size: int | None
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """Returns the algorithms that can search every domain, and the others' reasons."""
+    from ribs_eval.study import _arguments
+    from ribs_eval.study._bundled._needs import UnsuitedError
+
+    size = {} if batch_size is None else {"batch_size": batch_size}
+    algorithms, refusals = {}, {}
+    for name, make in _arguments.algorithms(names).items():
+        algorithms[name] = partial(make, **size) if size else make
+        for domain_name, domain in domains.items():
+            try:
+                algorithms[name](domain, 0)
+            except UnsuitedError as error:
+                refusals[name] = f"On {domain_name}, {error}"
+            except Exception:
+                continue  # Its runs will fail, and be reported with their tracebacks.
+    return {n: a for n, a in algorithms.items() if n not in refusals}, refusals
+
+
 @click.command(context_settings={"show_default": True})
 @click.option(
     "--out",
@@ -39,8 +63,8 @@ def _shard(
     metavar="A,B",
     default="sphere",
     callback=_names,
-    help="Any of sphere, rastrigin, plateau, arm and maze; with the extra [sim], also "
-    "lunar_lander and half_cheetah.",
+    help="Any of sphere, rastrigin, plateau, arm, maze, small_arm, noisy_arm, tile_map "
+    "and pangram; with the extra [sim], also lunar_lander and half_cheetah.",
 )
 @click.option(
     "--algorithms",
@@ -48,15 +72,23 @@ def _shard(
     default="map_elites, nash_parents, me_map_elites, nash_emitters, cma_mae, "
     "nash_portfolio",
     callback=_names,
-    help="Others are line_map_elites, cma_me_imp and nash_cma_mae.",
+    help="Others are line_map_elites, cma_me_imp and nash_cma_mae; for noise, "
+    "nash_noisy, me_sampling and extract_me; and for budgets of a few thousand, "
+    "nash_surrogate. Of the default ones, those that cannot run are left out.",
 )
 @click.option("--seeds", metavar="N", default=5, help="Run the seeds 0 to N - 1.")
 @click.option(
     "--evaluations",
     metavar="N",
     default=270_000,
-    help="The budget of each run; an iteration takes 540. A larger one continues "
-    "the stored runs.",
+    help="The budget of each run. A larger one continues the stored runs.",
+)
+@click.option(
+    "--batch-size",
+    metavar="N",
+    type=click.IntRange(min=1),
+    help="Evaluations in an iteration; for pyribs' evolution strategies, a multiple "
+    "of 36. [default: 540, and 10 for nash_surrogate]",
 )
 @click.option(
     "--reevaluations",
@@ -111,6 +143,7 @@ def command(
     fmt: str,
     no_solutions: bool,
     cores_per_run: int,
+    batch_size: int | None,
     **options: Any,
 ) -> None:
     """Run algorithms on benchmark domains at equal budgets, and compare them.
@@ -126,15 +159,20 @@ def command(
     from ribs_eval.analysis._export import printable
     from ribs_eval.study import _arguments
 
+    chosen = _arguments.with_executor(_arguments.domains(domains), cores_per_run)
+    runnable, refusals = _runnable(algorithms, chosen, batch_size)
+    source = click.get_current_context().get_parameter_source("algorithms")
+    for name, reason in refusals.items():
+        if source is not ParameterSource.DEFAULT or name == baseline:
+            raise click.UsageError(reason)
+        click.echo(f"Note: {name} is left out. {reason}", err=True)
+    algorithms = list(runnable)
     try:
         with command_line(), warnings.catch_warnings():
             # Its advice is not for bundled domains, whose offsets are fixed.
             warnings.filterwarnings("ignore", ".*below the archive's qd_score_offset")
-            chosen = _arguments.with_executor(
-                _arguments.domains(domains), cores_per_run
-            )
             study.run_study(
-                out, chosen, algorithms, keep_solutions=not no_solutions, **options
+                out, chosen, runnable, keep_solutions=not no_solutions, **options
             )
     except study.FailedRuns as failure:
         for line in f"Error: {failure}".split("\n"):

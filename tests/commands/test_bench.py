@@ -48,6 +48,17 @@ def test_the_demo_pairs_each_selector_with_its_counterpart(bench, tmp_path):
     assert (theirs["baseline"], theirs["auc_low"]) == (None, None)
 
 
+def test_default_algorithms_that_cannot_use_operators_are_left_out(bench):
+    result = bench("--domains pangram --batch-size 10 --evaluations 60 --format json")
+    assert result.exit_code == 0
+    assert "cma_mae is left out. On pangram" in result.stderr
+    ran = {row["algorithm"] for row in json.loads(result.stdout)}
+    assert len(ran) == 5
+    assert "cma_mae" not in ran
+    curves = analysis.read_study("ribs-eval-results", curves=True)
+    assert set(curves.groupby(["algorithm", "seed"]).size()) <= {6, 7}
+
+
 def test_shards_then_one_algorithm(bench):
     for index in range(3):
         result = bench(f"--algorithms map_elites --shard {index}/3")
@@ -108,6 +119,10 @@ def test_a_failed_run_exits_with_1_after_the_others(bench, tmp_path, monkeypatch
         ("--cores-per-run 0", "--cores-per-run"),
         ("--seeds 0", "seeds must be"),
         ("--baseline cma_me_imp", "not among"),
+        ("--domains pangram --algorithms cma_mae", "On pangram, cma_mae makes its own"),
+        ("--domains pangram --baseline cma_mae", "On pangram, cma_mae makes its own"),
+        ("--algorithms me_map_elites --batch-size 10", "me_map_elites has emitters"),
+        ("--batch-size 0", "--batch-size"),
     ],
 )
 def test_an_input_error_is_one_line(bench, tmp_path, arguments, message):

@@ -16,7 +16,7 @@ from ribs_eval.study._numbers import whole
 from ribs_eval.study._seeds import spawn_seeds
 
 from ._emitters import Emitters
-from ._needs import check_domain
+from ._needs import UnsuitedError, check_domain
 from ._sampling import SamplingScheduler
 
 _EMITTERS = 15
@@ -28,14 +28,14 @@ Algorithm = Callable[[Domain, int], Any]
 _Wrap = Callable[..., Any] | None
 
 
-def _emitters(domain: Domain, batch_size: int) -> int:
-    """Returns how many emitters make up a batch."""
+def _emitters(name: str, domain: Domain, batch_size: int) -> int:
+    """Returns how many emitters make up a batch of the algorithm ``name``."""
     if domain.operators:
         return whole("batch_size", batch_size, 1) // math.gcd(batch_size, _BATCH)
     if batch_size < 1 or batch_size % _BATCH:
-        raise ValueError(
-            f"This algorithm's emitters make {_BATCH} solutions each, so batch_size "
-            f"must be a multiple of {_BATCH}, not {batch_size}."
+        raise UnsuitedError(
+            f"{name} has emitters of {_BATCH} solutions each, so its batch size must "
+            f"be a multiple of {_BATCH}, not {batch_size}."
         )
     return batch_size // _BATCH
 
@@ -124,7 +124,7 @@ def cma_me_imp(
     archive, make = _archive(domain, seed, wrap), Emitters(domain, seed)
     emitters = [
         make.strategy(archive, ranker="2imp", batch_size=_BATCH, seed=s)
-        for s in spawn_seeds(seed, _emitters(domain, batch_size))
+        for s in spawn_seeds(seed, _emitters("cma_me_imp", domain, batch_size))
     ]
     return Scheduler(archive, emitters)
 
@@ -137,7 +137,7 @@ def cma_mae(
     archive, make = _mae_archive(domain, seed, wrap), Emitters(domain, seed)
     emitters = [
         make.strategy(archive, **_MAE_RULES, batch_size=_BATCH, seed=s)
-        for s in spawn_seeds(seed, _emitters(domain, batch_size))
+        for s in spawn_seeds(seed, _emitters("cma_mae", domain, batch_size))
     ]
     return Scheduler(archive, emitters, domain.archive(seed))
 
@@ -152,7 +152,8 @@ def emitter_pool(
     If the domain has operators, each of them has enough emitters to fill a batch.
     """
     check_domain("emitter_pool", domain, categories=bool(domain.operators))
-    count, make = _emitters(domain, batch_size), Emitters(domain, seed)
+    count = _emitters("emitter_pool", domain, batch_size)
+    make = Emitters(domain, seed)
     if domain.operators:
         names = [*domain.operators] * count
         return [
@@ -176,9 +177,10 @@ def me_map_elites(
 ) -> BanditScheduler:
     """:func:`emitter_pool` under a bandit. Arguments as for :func:`map_elites`."""
     check_domain("me_map_elites", domain, categories=bool(domain.operators))
+    count = _emitters("me_map_elites", domain, batch_size)
     archive = _archive(domain, seed, wrap)
     pool = emitter_pool(domain, archive, seed, batch_size=batch_size)
-    return BanditScheduler(archive, pool, num_active=_emitters(domain, batch_size))
+    return BanditScheduler(archive, pool, num_active=count)
 
 
 def _sampling(
@@ -261,11 +263,12 @@ def nash_emitters(
 ) -> Any:
     """:func:`me_map_elites` with ``NashScheduler`` in place of the bandit."""
     check_domain("nash_emitters", domain, categories=False)
+    count = _emitters("nash_emitters", domain, batch_size)
     archive = _archive(domain, seed, wrap)
     return selection.NashScheduler(
         archive,
         emitter_pool(domain, archive, seed, batch_size=batch_size),
-        num_active=_emitters(domain, batch_size),
+        num_active=count,
         seed=spawn_seeds(seed, 1, "scheduler")[0],
     )
 
@@ -278,7 +281,8 @@ def nash_cma_mae(domain: Domain, seed: int, *, batch_size: int = _WHOLE_BATCH) -
     archive, where the best elites are.
     """
     check_domain("nash_cma_mae", domain, operators=False, categories=False)
-    count, make = _emitters(domain, batch_size), Emitters(domain, seed)
+    count = _emitters("nash_cma_mae", domain, batch_size)
+    make = Emitters(domain, seed)
     lines = count // 2
     seeds = iter(spawn_seeds(seed, count + 2 * lines))
     archive = _mae_archive(domain, seed, selection.NashArchive)

@@ -3,8 +3,8 @@
 from ribs_eval.study._domain import Domain
 
 
-class UnsuitedDomainError(ValueError):
-    """A bundled algorithm cannot follow something that a domain says."""
+class UnsuitedError(ValueError):
+    """A bundled algorithm cannot follow a domain, or make batches of some size."""
 
 
 def check_domain(
@@ -22,12 +22,12 @@ def check_domain(
     """
     others = "Use map_elites or nash_portfolio"
     if domain.operators and not operators:
-        raise UnsuitedDomainError(
+        raise UnsuitedError(
             f"{name} makes its own offspring, and cannot use the domain's operators. "
             f"{others}, or a Domain without operators."
         )
     if domain.categories is not None and not categories:
-        raise UnsuitedDomainError(
+        raise UnsuitedError(
             f"{name} needs measures that are numbers, but the domain has categories. "
             f"{others}."
         )
@@ -35,11 +35,11 @@ def check_domain(
         return
     found = f"the domain's solution_dtype is {domain.solution_dtype}"
     if not (operators and objects):
-        raise UnsuitedDomainError(
+        raise UnsuitedError(
             f"{name} needs solutions that are numbers, but {found}. {others}."
         )
     if not domain.operators or domain.initial_solutions is None:
-        raise UnsuitedDomainError(
+        raise UnsuitedError(
             f"{name} can make up only numbers, but {found}. Give the Domain "
             "initial_solutions and operators."
         )

@@ -6,15 +6,9 @@ from typing import Any
 
 import click
 
+from ribs_eval._commands._stderr import say_once
+
 _COMMANDS = ["auc", "bench", "rank", "report"]
-
-
-def _say(kind: str, message: object) -> None:
-    """Prints one line; names in the message cannot break it or steer the terminal."""
-    text = "".join(
-        c if c.isprintable() else repr(c)[1:-1] for c in str(message).strip()
-    )
-    click.echo(f"{kind}: {text}", err=True)
 
 
 class _Commands(click.Group):
@@ -32,15 +26,17 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _say("Warning", message)
+            warnings.showwarning = lambda message, *_, **__: say_once(
+                "Warning", message
+            )
             try:
                 return super().invoke(ctx)
             except BrokenPipeError:
                 raise
             except click.UsageError as error:
-                _say("Error", " ".join(error.format_message().split()))
+                say_once("Error", " ".join(error.format_message().split()))
             except (ValueError, OSError) as error:
-                _say("Error", error)
+                say_once("Error", error)
         ctx.exit(2)
 
 

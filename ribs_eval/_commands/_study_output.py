@@ -1,55 +1,64 @@
 """What ``bench`` and ``report`` share: their options and their output."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 import click
 
+from ._stderr import say_once
+
 baseline_option = click.option(
     "--baseline", metavar="NAME", help="The algorithm to compare the others with."
 )
 
-# The pyribs algorithm that each bundled Nash algorithm is compared with.
+# Each bundled Nash algorithm is compared with the first of these that is present.
 _COUNTERPARTS = {
-    "nash_parents": "map_elites",
-    "nash_emitters": "me_map_elites",
-    "nash_cma_mae": "cma_mae",
-    "nash_portfolio": "cma_mae",
+    "nash_parents": ["map_elites"],
+    "nash_emitters": ["me_map_elites"],
+    "nash_cma_mae": ["cma_mae"],
+    "nash_portfolio": ["cma_mae", "map_elites"],
+    "nash_surrogate": ["map_elites"],
+    "nash_noisy": ["extract_me", "me_sampling", "map_elites"],
 }
+# More of them side by side would wrap in a terminal.
+_MOST_METRICS = 3
 
 
 def default_pairs(algorithms: list[str]) -> dict[str, str]:
     """Pairs each Nash selector with its counterpart, and the rest with the first."""
-    pairs = {a: b for a, b in _COUNTERPARTS.items() if {a, b} <= {*algorithms}}
+    pairs = {
+        name: present[0]
+        for name in algorithms
+        if (present := [b for b in _COUNTERPARTS.get(name, []) if b in algorithms])
+    }
     rest = [name for name in algorithms if name not in {*pairs, *pairs.values()}]
     return dict.fromkeys(rest, pairs.get(algorithms[0], algorithms[0])) | pairs
 
 
 def echo_comparison(analyse: Callable[[], Any], fmt: str) -> None:
-    """Prints the comparison that ``analyse`` returns, and each remark once."""
+    """Prints the comparison that ``analyse`` returns, and then its findings."""
     from ribs_eval._messages import command_line
     from ribs_eval.analysis import format_table
     from ribs_eval.analysis._compare._comparison import flat_table
+    from ribs_eval.analysis._compare._remarks import verdict
     from ribs_eval.analysis._compare._wording import worded_tables
-    from ribs_eval.analysis._export import printable
     from ribs_eval.analysis._report._latex import paper_floats
 
-    with command_line(), warnings.catch_warnings(record=True) as caught:
+    with command_line():
         comparison = analyse()
-    warned = dict.fromkeys(str(warning.message) for warning in caught)
-    for message in warned:
-        warnings.warn(message, stacklevel=1)
+    tables = worded_tables(comparison)
     if fmt in ("csv", "json"):
         click.echo(format_table(flat_table(comparison), fmt))
     elif fmt == "latex":
-        click.echo(paper_floats(worded_tables(comparison)))
+        click.echo(paper_floats(tables))
     else:
-        tables = comparison.tables()
         if "overall" not in tables:
             tables.pop("improvement", None)  # On one domain, the ratios say more.
-        names = sorted(tables, key=lambda name: name != "settings")
-        click.echo("\n\n".join(format_table(tables[name], fmt) for name in names))
+        shown = [tables[name] for name in sorted(tables, key=lambda n: n != "settings")]
+        if fmt == "table":
+            shown = [part for table in shown for part in table.parts(_MOST_METRICS)]
+        click.echo("\n\n".join(format_table(table.frame(), fmt) for table in shown))
     for remark in comparison.remarks:
-        if remark not in warned:
-            click.echo(f"Note: {printable(remark)}", err=True)
+        say_once("Note", remark)
+    if sentence := verdict(comparison):
+        say_once("Verdict", sentence)

@@ -56,8 +56,8 @@ def _cells(text: str) -> list[int]:
     "metrics",
     multiple=True,
     metavar="NAME",
-    help="A column to compare. May be repeated; the first is summed up across domains. "
-    "[default: auc, qd_score, coverage and any corrected scores]",
+    help="A column to compare. May be repeated; the first ranks the algorithms. "
+    "[default: any corrected scores, then auc, qd_score and coverage]",
 )
 @click.option(
     "--lower-is-better",
@@ -157,6 +157,7 @@ def command(
     from ribs_eval.analysis._study_reader import StudyFolder
 
     gc.freeze()
+    gc.set_threshold(100_000)  # Figures are many small objects that live on.
     gc.enable()
     study = StudyFolder(folder)
     chosen = dict(pairs) or baseline

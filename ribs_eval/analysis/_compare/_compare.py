@@ -7,20 +7,27 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ribs_eval._messages import listing, option, quote, warn
+from ribs_eval._messages import listing, option, quote
 from ribs_eval._metrics import COMPARED, metric
 
-from . import _remarks as remarks
+from . import _remarks
 from ._batches import COMMON_GRID, unlike_batches
 from ._comparison import Comparison
-from ._overall import improvement_table, rate_overall
+from ._overall import (
+    CORRECTED,
+    find_lead,
+    improvement_table,
+    is_corrected,
+    rate_overall,
+)
 from ._pairs import Baseline, baselines, find_pairs
-from ._ratios import correct_together, interval_columns, ratio_table, summary_table
-from ._reach import reach_table
-from ._runs import Results, Runs
+from ._ratios import correct_together, interval_columns, ratio_table, summary_rows
+from ._reach import REACH_COLUMNS, reach_rows
+from ._runs import Results, Runs, names
 from ._settings import check_alike, settings_rows
 from ._tidy import LABELS, numbers
-from ._wording import leading_metric
+
+_CORRECTED = [CORRECTED, "corrected_auc", "corrected_coverage"]
 
 
 def compare(
@@ -50,9 +57,10 @@ def compare(
             and other metrics. ``read_study`` and ``read_logs`` return such tables.
         baseline: The algorithm that the others are divided by and tested against, or
             a dict from algorithms to their baselines. By default the table's first.
-        metrics: The columns to compare; of a curve, its last value. The first is also
-            summed up across domains. By default ``auc``, ``qd_score``, ``coverage``
-            and their corrected forms, as far as the runs have them.
+        metrics: The columns to compare; of a curve, its last value. The first ranks
+            the algorithms. By default ``auc``, ``qd_score`` and ``coverage``; in a
+            reevaluated study, ``corrected_qd_score``, ``corrected_auc`` and
+            ``corrected_coverage`` come before them.
         lower_is_better: The metrics that are costs. Times are known to be.
         test: ``"t"`` for a t test, paired by seed, or ``"rank"`` for the Mann-Whitney
             U test.
@@ -82,54 +90,14 @@ def compare(
           algorithm  pairs  ratio
         0       new      5    1.2
     """
-    return analyse(
-        results,
-        baseline,
-        metrics=metrics,
-        lower_is_better=lower_is_better,
-        test=test,
-        reach=reach,
-        reach_metric=reach_metric,
-        budget=budget,
-        offset=offset,
-        reference=reference,
-        allow_unlike=allow_unlike,
-    )[0]
+    source = Runs(results, metrics, budget, offset, reference)
+    options = lower_is_better, test, reach, reach_metric, allow_unlike
+    return analyse(source, baseline, *options)
 
 
-def analyse(
-    results: Results,
-    baseline: Baseline,
-    *,
-    metrics: Iterable[str] | None = None,
-    budget: int | None = None,
-    offset: Any = None,
-    reference: Any = None,
-    **options: Any,
-) -> tuple[Comparison, Runs]:
-    """Returns what :func:`compare` does, and the runs that it rests on."""
-    asked = None if metrics is None else names(metrics)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        source = Runs(results, asked, budget=budget, offset=offset, reference=reference)
-        found = _findings(source, baseline, _metrics(source, asked), **options)
-    # Caveats are warnings now, and stay with the result for whoever reads it later.
-    kinds = {str(warning.message): warning.category for warning in caught}
-    for message, kind in kinds.items():
-        warnings.warn(message, kind, stacklevel=3)
-    caveats = [message for message, kind in kinds.items() if kind is UserWarning]
-    found["remarks"] = (*caveats, *found["remarks"])
-    return Comparison(**found), source
-
-
-def names(given: Iterable[str]) -> list[str]:
-    """Returns one name or several as a list without repeats."""
-    return [given] if isinstance(given, str) else list(dict.fromkeys(given))
-
-
-def _metrics(source: Runs, asked: list[str] | None) -> list[str]:
+def _metrics(source: Runs, caveats: list[str]) -> list[str]:
     """Returns the metrics to compare, and makes their columns finite or NaN."""
-    runs = source.table
+    runs, asked = source.table, source.asked
     if asked == []:
         raise ValueError(f"{option('metrics')} names no column.")
     if unknown := [n for n in asked or [] if n not in runs or n in LABELS]:
@@ -139,7 +107,8 @@ def _metrics(source: Runs, asked: list[str] | None) -> list[str]:
             f"{listing(known, 30)}."
         )
     metrics = []
-    for name in asked or [name for name in COMPARED if name in runs]:
+    first = _CORRECTED if is_corrected(runs).any() else []
+    for name in asked or [name for name in names([*first, *COMPARED]) if name in runs]:
         values = numbers(runs, name)
         faulty = pd.Series(~np.isfinite(values))
         runs[name] = np.where(faulty, np.nan, values)
@@ -151,7 +120,7 @@ def _metrics(source: Runs, asked: list[str] | None) -> list[str]:
         # A domain may well lack a metric that another has.
         gaps = faulty & ~faulty.groupby(runs["domain"]).transform("all")
         if gaps.any():
-            warn(
+            caveats.append(
                 f"{name} is missing for {listing(np.array(source.names)[gaps], 3)}, so "
                 "it is not averaged for that algorithm and domain."
             )
@@ -166,20 +135,20 @@ def _metrics(source: Runs, asked: list[str] | None) -> list[str]:
     return metrics
 
 
-def _findings(
+def analyse(
     source: Runs,
     baseline: Baseline,
-    metrics: list[str],
-    *,
     lower_is_better: Iterable[str] = (),
     test: str = "t",
     reach: Any = None,
     reach_metric: str = "qd_score",
     allow_unlike: bool = False,
-) -> dict[str, Any]:
-    """Returns the attributes of a comparison."""
+) -> Comparison:
+    """Does what :func:`compare` says, and warns its caller's caller of the caveats."""
     if test not in ("t", "rank"):
         raise ValueError(f"{option('test')} is 't' or 'rank', not {test!r}.")
+    runs, caveats = source.table, [*source.remarks]
+    metrics = _metrics(source, caveats)
     used = [*metrics, *([] if reach is None else [reach_metric])]
     lower = names(lower_is_better)
     if unused := [name for name in lower if name not in used]:
@@ -188,46 +157,46 @@ def _findings(
             f"the metrics compared: {listing(used)}."
         )
     lower = [n for n in names(used) if n in lower or metric(n).lower_is_better]
-    runs = source.table
-    check_alike(runs, metrics, allow_unlike=allow_unlike)
+    caveats += check_alike(runs, metrics, allow_unlike=allow_unlike)
     bases = baselines(baseline, list(runs["algorithm"].unique()))
 
     batches = unlike_batches(runs) if "auc" in metrics else {}
-    swayed, shown = list(dict.fromkeys(domain for domain, *_ in batches)), runs
+    swayed, shown = names(domain for domain, *_ in batches), runs
     if batches and COMMON_GRID in runs and COMMON_GRID not in metrics:
         metrics.insert(metrics.index("auc") + 1, COMMON_GRID)
         areas = runs[COMMON_GRID].where(runs["domain"].isin(swayed))
         shown = runs.assign(**{COMMON_GRID: areas})
-    summary = summary_table(shown, metrics)
-    ratios = ratio_table(find_pairs(shown, bases), metrics, test, batches)
-    reached = reach_table(
-        source, bases, reach, reach_metric, lower=reach_metric in lower, test=test
-    )
+    summary = pd.DataFrame(summary_rows(shown, metrics))
+    pairs = list(find_pairs(shown, bases, caveats))
+    ratios = ratio_table(pairs, metrics, test, batches)
+    rows = reach_rows(source, bases, reach, reach_metric, reach_metric in lower, test)
+    reached = pd.DataFrame(rows, columns=REACH_COLUMNS)
     correct_together(ratios, reached)
-    for remark in remarks.on_batches(ratios, swayed, COMMON_GRID in metrics):
-        warn(remark)
+    lead = find_lead(runs, metrics, lower)
+    overall, weights = rate_overall(lead, caveats)
 
-    first = leading_metric(metrics)
-    overall, weights = rate_overall(runs, first, lower=first in lower)
-    improvement = improvement_table(
-        find_pairs(runs, bases), first, lower=first in lower
-    )
+    caveats += _remarks.on_low_scores(pairs, metrics)
+    caveats += _remarks.on_batches(ratios, swayed, COMMON_GRID in metrics)
+    for caveat in names(caveats):
+        warnings.warn(caveat, stacklevel=3)
     tests = ratios["p_holm_all"].count() + reached["p_holm_all"].count()
-    notes = [
-        *(remarks.on_unknown_offsets(runs) if source.curve_names else []),
-        *remarks.on_ties(ratios),
-        *remarks.on_few_runs(summary, tests, ranks=test == "rank"),
+    remarks = [
+        *(_remarks.on_noise(runs) if {*metrics} & {*COMPARED} else []),
+        *names(caveats),
+        *(_remarks.on_unknown_offsets(runs) if source.curve_names else []),
+        *_remarks.on_ties(ratios),
+        *_remarks.on_few_runs(summary, tests, ranks=test == "rank"),
     ]
-    return {
-        "runs": runs.dropna(axis="columns", how="all"),
-        "summary": summary,
-        "ratios": ratios,
-        "overall": overall,
-        "domain_weights": weights,
-        "remarks": notes,
-        "improvement": improvement,
-        "reach": reached,
-        "settings": pd.DataFrame(settings_rows(runs)),
-        "lower_is_better": tuple(lower),
-        "test": test,
-    }
+    return Comparison(
+        runs=runs.dropna(axis="columns", how="all"),
+        summary=summary,
+        ratios=ratios,
+        overall=overall,
+        domain_weights=weights,
+        remarks=tuple(remarks),
+        improvement=improvement_table(pairs, lead),
+        reach=reached,
+        settings=pd.DataFrame(settings_rows(runs)),
+        lower_is_better=tuple(lower),
+        test=test,
+    )

@@ -7,6 +7,7 @@ import pandas as pd
 from ribs_eval._stored import Stored
 from ribs_eval.analysis._export import format_table, printable
 
+from ._remarks import verdict
 from ._wording import worded_tables
 
 
@@ -18,8 +19,10 @@ class Comparison(Stored):
         runs: A row for each run, with its metrics and settings. Its labels, ``seed``
             among them, are text.
         summary: A row for each ``domain`` and ``algorithm``: the number of ``runs``,
-            the mean of each metric, such as ``auc``, ``auc_low``, ``auc_high``, and
-            the algorithm's parameters, such as ``param_sigma``.
+            the mean of each metric, such as ``auc``, ``auc_low``, ``auc_high``; the
+            means of ``failures``, ``extra_evaluations``, ``failed_reevaluations`` and
+            ``own_cell_share`` where there are any; and the algorithm's parameters, such
+            as ``param_sigma``.
         ratios: A row for each ``domain``, ``algorithm``, ``baseline`` and ``metric``:
             the number of ``pairs`` of seeds (0 if unpaired); the ``ratio`` of the
             means, ``low`` and ``high``; the ``difference`` of the means with its own;
@@ -62,14 +65,15 @@ class Comparison(Stored):
         """Returns the tables that have rows, rounded and worded for a paper.
 
         The keys are ``summary``, ``ratios``, ``reach``, ``overall``,
-        ``domain_weights``, ``improvement`` and ``settings``. Pass a table to
-        ``format_table`` for Markdown or LaTeX.
+        ``domain_weights``, ``improvement``, ``reliability`` and ``settings``. Pass a
+        table to ``format_table`` for Markdown or LaTeX.
         """
-        return {name: table.cells for name, table in worded_tables(self).items()}
+        return {name: table.frame() for name, table in worded_tables(self).items()}
 
     def __repr__(self) -> str:
         tables = map(format_table, self.tables().values())
-        return "\n\n".join([*tables, "\n".join(map(printable, self.remarks))]).strip()
+        remarks = "\n".join(map(printable, self.remarks))
+        return "\n\n".join([verdict(self), *tables, remarks]).strip()
 
 
 def flat_table(comparison: Comparison) -> pd.DataFrame:

@@ -6,7 +6,6 @@ by some shift adds that shift for each elite.
 
 import math
 import numbers
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,16 @@ import pandas as pd
 
 from ribs_eval._messages import listing, option
 
-from ._batches import COMMON_GRID
 from ._pairs import for_each_domain
+
+# What rescoring needs beside the scores.
+COUNTS = [
+    "num_elites",
+    "coverage",
+    "corrected_num_elites",
+    "corrected_coverage",
+    "cells",
+]
 
 
 def new_offsets(runs: pd.DataFrame, offset: Any) -> pd.Series:
@@ -35,44 +42,19 @@ def new_offsets(runs: pd.DataFrame, offset: Any) -> pd.Series:
     return offsets
 
 
-def _elites(values: Any, prefix: str = "") -> Any:
-    """Returns the number of elites, from the columns of a table or from curves."""
-    count = values.get(f"{prefix}num_elites", np.nan)
-    share = values.get(f"{prefix}coverage", np.nan)
-    return np.where(np.isnan(count), share * values.get("cells", np.nan), count)
-
-
-def _shifted(scores: Any, shift: Any, elites: Any, needed: str) -> Any:
-    if np.any((shift != 0) & np.isnan(elites) & ~np.isnan(scores)):
-        raise ValueError(f"{option('offset')} needs {needed}.")
-    return scores + shift * np.nan_to_num(elites)
-
-
-def rescore_curves(curves: Mapping[str, np.ndarray], shift: float) -> np.ndarray:
-    """Returns a run's QD scores under an offset that is lower by ``shift``."""
-    needed = "'num_elites', or 'coverage' and 'cells', at every point of the curves"
-    return _shifted(curves["qd_score"], shift, _elites(curves), needed)
-
-
-def rescore_runs(
-    runs: pd.DataFrame, shifts: pd.Series, from_curves: bool
-) -> pd.DataFrame:
-    """Returns a table of runs under offsets that are lower by ``shifts``.
-
-    Args:
-        runs: A row for each run.
-        shifts: The old offset minus the new, for each run.
-        from_curves: Whether its AUC and QD score come from rescored curves already.
-    """
-    runs = (
-        runs.copy() if from_curves else runs.drop(columns=COMMON_GRID, errors="ignore")
-    )
-    for prefix in ["corrected_"] if from_curves else ["", "corrected_"]:
-        if (name := f"{prefix}qd_score") in runs:
-            needed = f"a column '{prefix}num_elites', or '{prefix}coverage' and 'cells'"
-            runs[name] = _shifted(runs[name], shifts, _elites(runs, prefix), needed)
-    if "auc" in runs and not from_curves:
-        needed = "curves to rescore the AUC. Pass them, or the study's folder"
-        areas = runs.get("elites_auc", np.nan)
-        runs["auc"] = _shifted(runs["auc"], shifts, areas, needed)
-    return runs
+def rescored(values: Any, shift: Any) -> dict[str, Any]:
+    """Returns the scores of a table or of curves, with the offset ``shift`` lower."""
+    scores = {}
+    for name in filter(values.__contains__, ["qd_score", "corrected_qd_score", "auc"]):
+        kind = name.removesuffix("qd_score")
+        elites = values.get(f"{kind}num_elites", np.nan)
+        filled = values.get(f"{kind}coverage", np.nan) * values.get("cells", np.nan)
+        elites = np.where(np.isnan(elites), filled, elites)
+        needed = f"'{kind}num_elites', or '{kind}coverage' and 'cells', with each score"
+        if name == "auc":
+            elites = values.get("elites_auc", np.nan)
+            needed = "curves to rescore the AUC. Pass them, or the study's folder"
+        if np.any((shift != 0) & np.isnan(elites) & ~np.isnan(values[name])):
+            raise ValueError(f"{option('offset')} needs {needed}.")
+        scores[name] = values[name] + shift * np.nan_to_num(elites)
+    return scores

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ribs_eval._messages import listing, option, quote, warn
+from ribs_eval._messages import listing, option, quote
 
 Baseline = str | Mapping[str, str] | None
 
@@ -18,10 +18,6 @@ class Pair(NamedTuple):
     baseline: str
     ours: pd.DataFrame
     theirs: pd.DataFrame
-
-    def __str__(self) -> str:
-        names = map(quote, [self.algorithm, self.baseline, self.domain])
-        return "{} against {} on {}".format(*names)
 
 
 def by_algorithm(runs: pd.DataFrame) -> Iterator[tuple[str, dict[str, pd.DataFrame]]]:
@@ -62,16 +58,29 @@ def baselines(baseline: Baseline, algorithms: list[str]) -> dict[str, str]:
     return {name: base for name, base in pairs.items() if name != base}
 
 
-def find_pairs(runs: pd.DataFrame, bases: Mapping[str, str]) -> Iterator[Pair]:
+def find_pairs(
+    runs: pd.DataFrame, bases: Mapping[str, str], remarks: list[str]
+) -> Iterator[Pair]:
     """Yields each algorithm with its baseline, on each domain where both ran."""
     for domain, algorithms in by_algorithm(runs):
-        for name in [name for name in algorithms if name in bases]:
-            base = bases[name]
-            pair = Pair(domain, name, base, algorithms[name], algorithms.get(base))
-            if base in algorithms:
-                yield pair
-            else:
-                warn(f"{pair}: the baseline has no runs there.")
+        for name in filter(bases.__contains__, algorithms):
+            ours, theirs = algorithms[name], algorithms.get(bases[name])
+            pair = "{} against {} on {}".format(
+                *map(quote, [name, bases[name], domain])
+            )
+            if theirs is None:
+                remarks.append(f"{pair}: the baseline has no runs there.")
+                continue
+            shared = matched(ours, theirs)[2]
+            if not shared and ours["seed"].count() + theirs["seed"].count():
+                remarks.append(
+                    f"{pair}: few or no seeds are shared, so the runs are not paired."
+                )
+            elif 0 < shared < max(len(ours), len(theirs)):
+                remarks.append(
+                    f"{pair}: ratios and tests use only the shared seeds ({shared})."
+                )
+            yield Pair(domain, name, bases[name], ours, theirs)
 
 
 def matched(

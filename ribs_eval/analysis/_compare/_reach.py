@@ -13,7 +13,7 @@ from ribs_eval._messages import listing, option, quote
 from ._batches import common_grid, on_grid
 from ._pairs import by_algorithm, for_each_domain, matched
 from ._runs import Runs
-from ._statistics import rank_test, speedup_interval, t_test
+from ._statistics import p_value, speedup_interval
 
 REACH_COLUMNS = ["domain", "algorithm", "baseline", "metric", "target", "runs"]
 REACH_COLUMNS += ["reached", "evaluations", "budget", "speedup", "speedup_is"]
@@ -68,16 +68,6 @@ class _Goal(NamedTuple):
         return np.array(costs)
 
 
-def _p(ours: pd.DataFrame, theirs: pd.DataFrame, budget: float, test: str) -> float:
-    ours, theirs, pairs = matched(ours, theirs)
-    x, y = ours["cost"].to_numpy(), theirs["cost"].to_numpy()
-    if test == "rank":
-        return rank_test(x, y)
-    # Any cost for a run that never arrives gives a valid test; this is the least.
-    x, y = np.log(np.minimum(x, budget)), np.log(np.minimum(y, budget))
-    return t_test(x, y, paired=pairs > 0)
-
-
 def _against(
     goal: _Goal, ours: pd.DataFrame, theirs: pd.DataFrame, test: str
 ) -> dict[str, Any]:
@@ -92,7 +82,12 @@ def _against(
             r.assign(cost=goal.costs(r, grid)[:, 1]) for r in (ours, theirs)
         )
         budget = grid.max(initial=1)
-    row = {"low": low, "high": high, "p": _p(ours, theirs, budget, test)}
+    *samples, pairs = matched(ours, theirs)
+    x, y = (runs["cost"].to_numpy() for runs in samples)
+    if test == "t":
+        # Any cost for a run that never arrives gives a valid test; this is the least.
+        x, y = np.log(np.minimum(x, budget)), np.log(np.minimum(y, budget))
+    row = {"low": low, "high": high, "p": p_value(x, y, test, paired=pairs > 0)}
     x, y = np.median(ours["cost"]), np.median(theirs["cost"])
     if math.isinf(x) and math.isinf(y):
         return row
@@ -102,58 +97,44 @@ def _against(
     return row | ends | {"speedup": speedup, "speedup_is": kind}
 
 
-def _rows(
-    source: Runs, bases: Mapping[str, str], reach: Any, name: str, sign: int, test: str
+def reach_rows(
+    source: Runs,
+    bases: Mapping[str, str],
+    reach: Any,
+    name: str,
+    lower: bool,
+    test: str,
 ) -> Iterator[dict[str, Any]]:
+    """Yields the rows of a comparison's ``reach``, but for ``p_holm_all``."""
+    if reach is not None and not source.curve_names:
+        raise ValueError(
+            f"{option('reach')} needs curves. Pass a study's folder or a table of "
+            f"curves, and leave out {option('reference')}."
+        )
+    if reach is not None and name not in {*source.curve_names} & {*source.table}:
+        raise ValueError(
+            f"There is no curve of {quote(name)} for {option('reach')}. The curves "
+            f"are {listing(source.curve_names, 20)}."
+        )
     targets = for_each_domain("reach", reach, source.table["domain"])
     for domain, algorithms in by_algorithm(source.table):
-        if domain not in targets:
-            continue
         present = [base for base in bases.values() if base in algorithms]
-        for base in dict.fromkeys(present or algorithms):
+        for base in dict.fromkeys(present or algorithms) if domain in targets else []:
             target = _target(targets[domain], algorithms[base][name], domain)
-            goal, timed = _Goal(source, name, target, sign), {}
+            goal, timed = _Goal(source, name, target, -1 if lower else 1), {}
+            labels = {"domain": domain, "baseline": base, "metric": name}
             for algorithm in [base, *(a for a in algorithms if bases.get(a) == base)]:
                 runs = algorithms[algorithm][["seed", "evaluations"]].copy()
                 runs[_COSTS] = goal.costs(runs)
                 timed[algorithm] = runs
-                row = (
-                    {} if algorithm == base else _against(goal, runs, timed[base], test)
-                )
-                yield row | {
-                    "domain": domain,
+                row = {
                     "algorithm": algorithm,
-                    "baseline": base,
-                    "metric": name,
                     "target": target,
                     "runs": len(runs),
                     "reached": np.isfinite(runs["cost"]).sum(),
                     "evaluations": np.median(runs["cost"]),
                     "budget": runs["evaluations"].min(),
                 }
-
-
-def reach_table(
-    source: Runs,
-    bases: Mapping[str, str],
-    reach: Any,
-    name: str,
-    *,
-    lower: bool,
-    test: str,
-) -> pd.DataFrame:
-    """Returns the ``reach`` table of a comparison, but for ``p_holm_all``."""
-    if reach is None:
-        return pd.DataFrame(columns=REACH_COLUMNS)
-    if not source.curve_names:
-        raise ValueError(
-            f"{option('reach')} needs curves. Pass a study's folder or a table of "
-            f"curves, and leave out {option('reference')}."
-        )
-    if name not in source.curve_names or name not in source.table:
-        raise ValueError(
-            f"There is no curve of {quote(name)} for {option('reach')}. The curves "
-            f"are {listing(source.curve_names, 20)}."
-        )
-    rows = _rows(source, bases, reach, name, -1 if lower else 1, test)
-    return pd.DataFrame(rows, columns=REACH_COLUMNS)
+                if algorithm != base:
+                    row |= _against(goal, runs, timed[base], test)
+                yield labels | row

@@ -1,21 +1,117 @@
-"""Findings and caveats of a comparison, as sentences."""
+"""The verdict, findings and caveats of a comparison, as sentences."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import pandas as pd
 
-from ribs_eval._messages import quote
+from ribs_eval._messages import listing, option, quote
+from ribs_eval._metrics import metric
 
 from ._batches import COMMON_GRID
+from ._overall import CORRECTED, Lead, is_corrected, lead_of
+from ._pairs import Pair, by_algorithm, matched
 from ._ratios import PAIR
-from ._statistics import ALPHA
+from ._statistics import ALPHA, p_value
+from ._tidy import ONE_DOMAIN
 
 _NEGLIGIBLE = 0.001
 # A wider gap that fails the test shows a lack of seeds, not a tie.
 _CLOSE = 0.05
 _ENOUGH_RUNS = 5
 _EXAMPLES = 2
+
+
+def _winners(comparison: Any, lead: Lead) -> Iterator[tuple[str, str, list[str]]]:
+    """Yields each domain, its best algorithm, and those that it does not clearly beat.
+
+    A p counts at the level where Holm's correction stopped, as those in the tables do.
+    """
+    printed = [
+        *comparison.ratios["p_holm_all"],
+        *comparison.reach.get("p_holm_all", []),
+    ]
+    level, means = ALPHA / max(1, sum(p >= ALPHA for p in printed)), lead.means()
+    for domain, algorithms in by_algorithm(lead.runs):
+        order = means[domain].dropna().sort_values(ascending=lead.lower, kind="stable")
+        close = []
+        for name in order.index[1:]:
+            *both, pairs = matched(algorithms[order.index[0]], algorithms[name])
+            x, y = (runs["score"].to_numpy() for runs in both)
+            p = p_value(x, y, comparison.test, paired=pairs > 0)
+            # On the shared seeds alone, the order may be another.
+            if not (p < level and (x.mean() < y.mean()) == lead.lower):
+                close.append(name)
+        if len(order) > 1:
+            yield domain, order.index[0], close
+
+
+def verdict(comparison: Any) -> str:
+    """Says which algorithm wins a ``Comparison``; nothing if none has a rival."""
+    lead = lead_of(comparison)
+    winners = list(_winners(comparison, lead))
+    title = lead.title.replace("Corrected", "corrected")
+    if len(comparison.overall):
+        first = comparison.overall["algorithm"].iloc[0]
+        won = [not close for _, best, close in winners if best == first]
+        return (
+            f"By {title}, {quote(first)} ranks first across the domains: it has the "
+            f"best mean on {len(won)} of {len(winners)}, and is significantly ahead of "
+            f"all other algorithms on {sum(won)}."
+        )
+    sentences = []
+    for domain, best, close in winners:
+        place = f" on {quote(domain)}" * (domain != ONE_DOMAIN)
+        sure = "but is not" if close else "and is"
+        sentences.append(
+            f"{quote(best)} has the best mean {title}{place}, {sure} "
+            f"significantly ahead of {listing(close, 6) or 'all others'}."
+        )
+    return " ".join(sentences)
+
+
+def on_noise(runs: pd.DataFrame) -> Iterator[str]:
+    """Yields where scores include luck, and where luck changes the ranking."""
+    corrected = is_corrected(runs)
+    if (lucky := ~corrected & (runs.get("stochastic", 0) == 1)).any():
+        yield (
+            f"Scores on {listing(runs['domain'][lucky].unique())} include luck, as "
+            "evaluations are noisy and an archive keeps the luckiest. Corrected scores "
+            "leave it out: give the study reevaluations and corrected points."
+        )
+    claimed = [name for name in ["qd_score", "auc"] if name in runs]
+    for domain, group in runs[corrected].groupby("domain", sort=False):
+        means = group.groupby("algorithm", sort=False)[[CORRECTED, *claimed]].mean()
+        # Single precision, so that rounding breaks no tie.
+        ranks = means.astype("float32").rank(method="min", ascending=False)
+        changes = []
+        for name in claimed:
+            # The greatest fall, and of equal ones that from the highest place.
+            fall = (ranks[CORRECTED] - ranks[name])[ranks[name].sort_values().index]
+            if fall.max() > 0:
+                old, new = ranks.loc[fall.idxmax(), [name, CORRECTED]]
+                changes.append(
+                    f"{quote(fall.idxmax())} falls from place {old:.0f} by "
+                    f"{metric(name).title} to place {new:.0f}"
+                )
+        if changes:
+            yield (
+                f"On {quote(domain)}, the ranking by corrected QD score disagrees with "
+                f"the uncorrected one, which includes luck: {'; '.join(changes)}."
+            )
+
+
+def on_low_scores(pairs: Iterable[Pair], metrics: Sequence[str]) -> Iterator[str]:
+    """Yields a remark for each baseline whose scores cannot be divided by."""
+    scores = [*{*metrics} & {"auc", "qd_score", "corrected_auc", CORRECTED}]
+    for pair in pairs:
+        if (pair.theirs[scores] <= 0).any(axis=None):
+            yield (
+                f"On {quote(pair.domain)}, {quote(pair.baseline)} has scores of 0 or "
+                "below, so some ratios are undefined or misleading. Set "
+                f"{option('offset')} to the lowest objective."
+            )
 
 
 def on_batches(
@@ -50,7 +146,12 @@ def on_batches(
 def on_ties(ratios: pd.DataFrame) -> Iterator[str]:
     """Yields a sentence for each pair that ends level but differs in AUC."""
     for (domain, name, base), rows in ratios.groupby(PAIR, sort=False):
-        tests = {row.metric: row for row in rows.itertuples()}
+        kind = "corrected_" if CORRECTED in {*rows["metric"]} else ""
+        tests = {
+            row.metric.removeprefix(kind): row
+            for row in rows.itertuples()
+            if row.metric.startswith(kind)
+        }
         if not {"auc", "qd_score"} <= {*tests}:
             continue
         auc, final = tests.get(COMMON_GRID, tests["auc"]), tests["qd_score"]
@@ -59,10 +160,10 @@ def on_ties(ratios: pd.DataFrame) -> Iterator[str]:
         tie = final_gap < (_CLOSE if final.p >= ALPHA else _NEGLIGIBLE)
         if tie and auc.p_holm_all < ALPHA and auc_gap > max(2 * final_gap, _NEGLIGIBLE):
             yield (
-                f"On {quote(domain)}, {quote(name)} and {quote(base)} tie in final QD "
-                f"score (ratio {final.ratio:.3f}), but AUC separates them (ratio "
-                f"{auc.ratio:.3f}): {quote(name if auc.ratio > 1 else base)} gets "
-                "there sooner."
+                f"On {quote(domain)}, {quote(name)} and {quote(base)} tie in final "
+                f"{kind.replace('_', ' ')}QD score (ratio {final.ratio:.3f}), but "
+                f"AUC separates them (ratio {auc.ratio:.3f}): "
+                f"{quote(name if auc.ratio > 1 else base)} gets there sooner."
             )
 
 

@@ -7,31 +7,37 @@ from typing import Any
 
 import pandas as pd
 
-from ribs_eval._messages import listing, option, quote, warn
+from ribs_eval._messages import listing, option, quote
 
 from ._pairs import by_algorithm
 from ._tidy import label_text
 
-_MUST_AGREE = {
-    "evaluations": "budgets",
-    "archive": "archives",
-    "cells": "numbers of cells",
-    "qd_score_offset": "offsets",
-    "reevaluations": "numbers of repeats",
+SETTINGS = {
+    "seeds": "Seeds",
+    "evaluations": "Budget",
+    "batch_size": "Batch size",
+    "archive": "Archive",
+    "cells": "Cells",
+    "qd_score_offset": "Offset",
+    "reevaluations": "Repeats",
+    "corrected_points": "Corrected points",
+    "corrected_by": "Corrected by",
+    "extra_evaluations": "Extra evaluations",
 }
-_SETTINGS = [*_MUST_AGREE, "batch_size"]
+# What messages call the values of each, and the remedy with the option it names.
+_ONE_ARCHIVE = "Score a study's elites on one archive with {}", "reference"
+_ONE_CORRECTION = "Reevaluate all runs alike, or choose other {}", "metrics"
+_MUST_AGREE = {
+    "evaluations": ("budgets", "Cut the curves to one length with {}", "budget"),
+    "archive": ("archives", *_ONE_ARCHIVE),
+    "cells": ("numbers of cells", *_ONE_ARCHIVE),
+    "qd_score_offset": ("offsets", "Score them all under one offset with {}", "offset"),
+    "reevaluations": ("numbers of repeats", *_ONE_CORRECTION),
+    "corrected_by": ("averages of repeats", *_ONE_CORRECTION),
+    "corrected_points": ("numbers of corrected points", *_ONE_CORRECTION),
+}
 # How studies of format 1 describe archives whose cells they did not record.
 _UNRECORDED = re.compile(r"CVTArchive \d+( \[.*)?|ProximityArchive")
-
-
-def _remedy(column: str) -> str:
-    if column == "evaluations":
-        return f"Cut the curves to one length with {option('budget')}"
-    if column == "reevaluations":
-        return "Repeat all runs equally often, or compare no corrected metric"
-    if column == "qd_score_offset":
-        return f"Score them all under one offset with {option('offset')}"
-    return f"Score a study's elites on one archive with {option('reference')}"
 
 
 def _drawn_for_each_seed(runs: pd.DataFrame) -> bool:
@@ -45,50 +51,49 @@ def _drawn_for_each_seed(runs: pd.DataFrame) -> bool:
     )
 
 
-def check_alike(runs: pd.DataFrame, metrics: list[str], *, allow_unlike: bool) -> None:
-    """Refuses, or warns of, runs on one domain whose scores mean different things."""
+def check_alike(
+    runs: pd.DataFrame, metrics: list[str], *, allow_unlike: bool
+) -> Iterator[str]:
+    """Refuses, or remarks on, runs on one domain whose scores mean different things."""
+    corrected = [name for name in metrics if name.startswith("corrected_")]
+    # The scores that a setting bears on, where that is not all of them.
+    scores = dict.fromkeys(["reevaluations", "corrected_by"], corrected)
+    scores["corrected_points"] = [*{*corrected} & {"corrected_auc"}]
     columns = [column for column in _MUST_AGREE if column in runs]
-    if not any(name.startswith("corrected_") for name in metrics):
-        columns = [column for column in columns if column != "reevaluations"]
     if {"archive", "cells"} <= {*columns} and runs["archive"].notna().all():
         # The archive's text has its size, unless it grows as ProximityArchive does.
         columns.remove("cells")
-    for domain, group in runs.groupby("domain", sort=False):
-        for column in columns:
-            known = group[column].notna()
-            if known.any() and not known.all():
-                warn(
-                    f"On {quote(domain)}, the {_MUST_AGREE[column]} of "
-                    f"{listing(group['algorithm'][~known].unique(), 3)} are unknown, "
-                    "and taken to be like the others."
-                )
-            # A run without repeats has no corrected score to be unlike.
-            counts = (group[column] != 0) | (column != "reevaluations")
-            kinds = group[known & counts].drop_duplicates(column)
-            if column == "archive" and len(kinds) == 1:
-                _warn_if_unrecorded(group, str(kinds[column].iloc[0]))
-            if len(kinds) < 2 or (column == "archive" and _drawn_for_each_seed(group)):
-                continue
-            found = " but ".join(
-                f"{quote(run['algorithm'])} has {label_text(run[column])}"
-                for run in kinds.head(2).to_dict("records")
+    domains = runs.groupby("domain", sort=False)
+    for (domain, group), column in itertools.product(domains, columns):
+        plural, remedy, keyword = _MUST_AGREE[column]
+        remedy = remedy.format(option(keyword))
+        if column in scores:
+            group = group[group[scores[column]].notna().any(axis=1)]
+        known = group[column].notna()
+        if known.any() and not known.all():
+            yield (
+                f"On {quote(domain)}, the {plural} of "
+                f"{listing(group['algorithm'][~known].unique(), 3)} are unknown, and "
+                "taken to be like the others."
             )
-            problem = f"The runs on {quote(domain)} have unlike {_MUST_AGREE[column]}"
-            if not allow_unlike:
-                raise ValueError(
-                    f"{problem}: {found}. {_remedy(column)}, or set "
-                    f"{option('allow_unlike')} to compare them as they are."
-                )
-            warn(f"{problem}, so the comparison is not fair: {found}.")
-
-
-def _warn_if_unrecorded(runs: pd.DataFrame, archive: str) -> None:
-    if _UNRECORDED.fullmatch(archive) and runs["algorithm"].nunique() > 1:
-        what = "centroids" if archive.startswith("CVT") else "novelty thresholds"
-        warn(
-            f"The runs on {quote(runs['domain'].iloc[0])} do not record their {what}. "
-            f"If those differ, the comparison is not fair. {_remedy('archive')}."
-        )
+        kinds = group[known].drop_duplicates(column)[["algorithm", column]].to_numpy()
+        text = str(kinds[0, 1]) if len(kinds) == 1 else ""
+        if _UNRECORDED.fullmatch(text) and group["algorithm"].nunique() > 1:
+            what = "centroids" if text.startswith("CVT") else "novelty thresholds"
+            yield (
+                f"The runs on {quote(domain)} do not record their {what}. If those "
+                f"differ, the comparison is not fair. {remedy}."
+            )
+        if len(kinds) < 2 or (column == "archive" and _drawn_for_each_seed(group)):
+            continue
+        found = " but ".join(f"{quote(a)} has {label_text(x)}" for a, x in kinds[:2])
+        problem = f"The runs on {quote(domain)} have unlike {plural}"
+        if not allow_unlike:
+            raise ValueError(
+                f"{problem}: {found}. {remedy}, or set {option('allow_unlike')} to "
+                "compare them as they are."
+            )
+        yield f"{problem}, so the comparison is not fair: {found}."
 
 
 def _seeds(seeds: pd.Series) -> str | None:
@@ -119,10 +124,10 @@ def settings_rows(runs: pd.DataFrame) -> Iterator[dict[str, Any]]:
     """Yields the seeds and settings of each algorithm on each domain, as text."""
     for domain, algorithms in by_algorithm(runs):
         for algorithm, group in algorithms.items():
-            row = {"domain": domain, "algorithm": algorithm}
-            known = {name: _span(group[name]) for name in _SETTINGS if name in runs}
+            row = {"domain": domain, "algorithm": algorithm, "seeds": None}
+            known = {name: _span(group[name]) for name in SETTINGS if name in runs}
             if "extra_evaluations" in runs:
                 # They vary with each run's elites, so one range serves the domain.
                 extra = runs["extra_evaluations"][runs["domain"] == domain]
                 known["extra_evaluations"] = _span(extra)
-            yield row | {"seeds": _seeds(group["seed"])} | known
+            yield row | known | {"seeds": _seeds(group["seed"])}

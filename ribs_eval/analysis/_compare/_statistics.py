@@ -1,7 +1,7 @@
 """Intervals and tests over the seeds of a study, as functions of arrays.
 
-benchmarks/statistics_check.py measures how often each is wrong. They are built on
-``scipy.special``, because importing ``scipy.stats`` takes a fifth of a report's time.
+benchmarks/reports/statistics_check.py measures how often each is wrong. They are built
+on ``scipy.special``, as importing ``scipy.stats`` takes a fifth of a report's time.
 """
 
 from collections.abc import Sequence
@@ -135,6 +135,13 @@ def rank_test(ours: np.ndarray, theirs: np.ndarray) -> float:
     exact = len(ours) * len(theirs) <= _MOST_EXACT_PAIRS
     method = "exact" if exact else "asymptotic"
     return float(stats.mannwhitneyu(ours, theirs, method=method).pvalue)
+
+
+def p_value(ours: np.ndarray, theirs: np.ndarray, test: str, *, paired: bool) -> float:
+    """Returns the p of the test named ``"t"`` or ``"rank"``."""
+    return (
+        t_test(ours, theirs, paired=paired) if test == "t" else rank_test(ours, theirs)
+    )
 
 
 def holm(p: np.ndarray) -> np.ndarray:

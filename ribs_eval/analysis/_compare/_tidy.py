@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ribs_eval._messages import listing, warn
+from ribs_eval._messages import listing
 from ribs_eval._metrics import METRICS
 
 LABELS = ["domain", "algorithm", "seed", "run"]
 _ALWAYS_NUMBERS = {*METRICS, "iterations", "cells", "qd_score_offset"}
-_ONE_DOMAIN = "all"
+# What the domain of a table without any is called.
+ONE_DOMAIN = "all"
 
 
 def label_text(label: object) -> str | None:
@@ -32,7 +33,7 @@ def numbers(frame: pd.DataFrame, column: str) -> np.ndarray:
 def _checked_labels(firsts: pd.DataFrame) -> pd.DataFrame:
     labels = pd.DataFrame(index=range(len(firsts)))
     for name in LABELS:
-        absent = _ONE_DOMAIN if name == "domain" else None
+        absent = ONE_DOMAIN if name == "domain" else None
         texts = [*map(label_text, firsts[name])] if name in firsts else absent
         labels[name] = pd.Series(texts, index=labels.index, dtype=object)
     for name in ["domain", "algorithm"]:
@@ -61,6 +62,7 @@ class TidyTable:
         runs: The last row of each run, with its labels as text.
         names: What messages call each run.
         curve_names: The columns that :meth:`curves` can give.
+        remarks: What had to be assumed.
     """
 
     def __init__(self, frame: pd.DataFrame, metrics: Sequence[str] | None) -> None:
@@ -108,8 +110,9 @@ class TidyTable:
             columns=[*labels, *self._numbers], errors="ignore"
         )
         self.curve_names = [*self._numbers, *self._others] if self.has_curves else []
+        self.remarks = []
         if self.has_curves and "batch_size" not in frame:
-            warn(
+            self.remarks.append(
                 "The table has no column 'batch_size', so each row is taken for one "
                 "iteration. If the curves skip iterations, their AUC is too high."
             )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,99 +10,59 @@ import pandas as pd
 from ribs_eval._metrics import metric
 
 from ._batches import COMMON_GRID
-from ._ratios import PAIR, interval_columns
+from ._overall import compared_metrics, lead_of
+from ._ratios import PAIR, RELIABILITY, interval_columns
+from ._settings import SETTINGS
+from ._table import MISSING, SWAYED, Cell, Column, Table
 
 _DIGITS = 4
 _MOST_LISTED = 3
-MISSING = "-"
-# Follows an AUC ratio that batch sizes sway.
-SWAYED = " (!)"
-LOWER = " (lower is better)"
-NAME_COLUMNS = ("Domain", "Algorithm", "Baseline", "Archive", "Seeds")
-_SETTINGS = {
-    "seeds": "Seeds",
-    "evaluations": "Budget",
-    "batch_size": "Batch size",
-    "archive": "Archive",
-    "cells": "Cells",
-    "qd_score_offset": "Offset",
-    "reevaluations": "Repeats",
-    "extra_evaluations": "Extra evaluations",
-}
 _ALWAYS_STATED = ["evaluations", "batch_size", "archive", "qd_score_offset"]
-
-
-class Table(NamedTuple):
-    """A table for readers.
-
-    Attributes:
-        cells: The headers and rows.
-        caption: What the table shows, and how it was worked out.
-        best: The row and column numbers of the best results.
-    """
-
-    cells: pd.DataFrame
-    caption: str
-    best: frozenset[tuple[int, int]] = frozenset()
-
-
-def cell_text(value: Any) -> str:
-    """Returns a cell of a :class:`Table` as text."""
-    if isinstance(value, float):
-        return MISSING if np.isnan(value) else f"{value:z.3f}"
-    return str(value)
-
-
-def compared_metrics(comparison: Any) -> list[str]:
-    """Returns the metrics of a comparison, in order."""
-    summary = comparison.summary
-    return [name for name in summary if f"{name}_low" in summary]
-
-
-def leading_metric(metrics: Sequence[str]) -> str:
-    """Returns the metric that is summed up across domains."""
-    return COMMON_GRID if metrics[0] == "auc" and COMMON_GRID in metrics else metrics[0]
+_DEFINITIONS = {
+    "corrected_qd_score": "Corrected scores are those of the elites' repeated "
+    "evaluations, which leave out luck.",
+    "auc": "AUC is the sum over iterations of batch size times QD score.",
+    COMMON_GRID: "The common-grid AUC reads all curves at the same evaluations.",
+}
 
 
 def worded_tables(comparison: Any) -> dict[str, Table]:
     """Returns those tables of a ``Comparison`` that have something to say."""
+    stated = comparison.settings.columns.isin(_ALWAYS_STATED).any()
     wording = {
-        "summary": _summary,
-        "ratios": _ratios,
-        "reach": _reach,
-        "overall": _overall,
-        "domain_weights": _weights,
-        "improvement": _improvement,
-        "settings": _settings,
+        "summary": (_summary, True),
+        "ratios": (_ratios, len(comparison.ratios)),
+        "reach": (_reach, len(comparison.reach)),
+        "overall": (_overall, len(comparison.overall)),
+        "domain_weights": (_weights, len(comparison.domain_weights)),
+        "improvement": (_improvement, len(comparison.improvement)),
+        "reliability": (_reliability, {*RELIABILITY} & {*comparison.summary}),
+        "settings": (_settings, stated),
     }
-    if not comparison.settings.columns.isin(_ALWAYS_STATED).any():
-        del wording["settings"]
-    return {
-        name: word(comparison)
-        for name, word in wording.items()
-        if len(getattr(comparison, name))
-    }
+    return {name: word(comparison) for name, (word, due) in wording.items() if due}
 
 
-def _frame(columns: Iterable[tuple[str, Any]]) -> pd.DataFrame:
-    # A user's metric may have the same title as another column.
-    return pd.concat([pd.Series(list(v), name=name) for name, v in columns], axis=1)
+def _column(title: str, values: Iterable[Any], role: Any = "number") -> Column:
+    return Column(title, [Cell(value) for value in values], role)
 
 
-def _labels(table: pd.DataFrame, names: Iterable[str]) -> list[tuple[str, Any]]:
-    return [(name.capitalize(), table[name]) for name in names]
+def _labels(table: pd.DataFrame, names: Sequence[str]) -> list[Column]:
+    """Returns columns of names; a domain and its baseline are headings."""
+    headings = ["domain", "baseline"] if "domain" in names else []
+    roles = ["heading" if name in headings else "name" for name in names]
+    return [*map(_column, map(str.capitalize, names), (table[n] for n in names), roles)]
 
 
-def _interval(row: Sequence[float], decimals: int) -> str:
-    """Words an estimate and the two ends of its interval."""
+def _estimate(row: Sequence[float], decimals: int, prefix: str = "") -> Cell:
+    """Rounds an estimate and the two ends of its interval."""
     value, low, high = (f"{number:z.{decimals}f}" for number in row)
     if np.isnan(row[0]):
-        return MISSING
-    return value if np.isnan(row[1:]).any() else f"{value} [{low}, {high}]"
+        return Cell(MISSING)
+    return Cell(prefix + value, "" if np.isnan(row[1:]).any() else f"[{low}, {high}]")
 
 
-def _intervals(values: pd.DataFrame, decimals: int) -> list[str]:
-    return [_interval(row, decimals) for row in values.to_numpy(float)]
+def _estimates(values: pd.DataFrame, decimals: int) -> list[Cell]:
+    return [_estimate(row, decimals) for row in values.to_numpy(float)]
 
 
 def _magnitude(value: float) -> int:
@@ -112,62 +72,57 @@ def _magnitude(value: float) -> int:
 def _amounts(name: str, values: pd.DataFrame, domains: pd.Series) -> tuple[str, Any]:
     """Returns a unit to put after the title, and estimates of a metric in it."""
     sizes = values.iloc[:, 0].abs().groupby(domains).max().dropna()
-    unit, scale = "", 1.0
+    power = 0
+    if sizes.max() >= 1e7:
+        power = max(0, _magnitude(sizes.min()) // 3 * 3)
+    elif sizes.max() < 1e-3:
+        power = _magnitude(sizes.max()) // 3 * 3
+    unit, scale = f" (1e{power})" * bool(power), 10.0**power
     if metric(name).is_share:
         # Some logs give a percentage already.
         unit, scale = (" (%)", 0.01) if sizes.max() <= 1 else ("", 1)
-    elif sizes.max() >= 1e7 and (power := _magnitude(sizes.min()) // 3 * 3) > 0:
-        unit, scale = f" (1e{power})", 10.0**power
-    elif 0 < sizes.max() < 1e-3:
-        power = _magnitude(sizes.max()) // 3 * 3
-        unit, scale = f" (1e{power})", 10.0**power
     decimals = [_DIGITS - 1 - _magnitude(sizes.get(d, 0) / scale) for d in domains]
     rows = zip(values.to_numpy(float) / scale, decimals, strict=True)
-    return unit, [_interval(row, max(0, places)) for row, places in rows]
+    return unit, [_estimate(row, max(0, places)) for row, places in rows]
 
 
-def _best(
-    values: pd.Series, texts: Sequence[str], groups: Any, column: int
-) -> set[tuple[int, int]]:
-    """Returns the cells that show the greatest value of a group of several."""
-    shown = [text.partition(" [")[0] for text in texts]
-    cells = set()
+def _mark_best(cells: list[Cell], values: pd.Series, groups: Any = lambda _: 0) -> None:
+    """Marks the cells that show the greatest finite value of a group of several."""
     for _, group in values.dropna().groupby(groups):
-        if len(group) > 1:
-            top = shown[group.idxmax()]
-            cells |= {(row, column) for row in group.index if shown[row] == top}
-    return cells
+        top = cells[group.idxmax()].value
+        if len(group) > 1 and np.isfinite(group.max()):
+            for row in group.index:
+                cells[row] = cells[row]._replace(best=cells[row].value == top)
 
 
 def _summary(comparison: Any) -> Table:
     summary, metrics = comparison.summary, compared_metrics(comparison)
-    columns, best = _labels(summary, ["domain", "algorithm", "runs"]), set()
+    columns = [*_labels(summary, PAIR[:2]), _column("Runs", summary["runs"])]
     swayed = comparison.ratios["domain"][comparison.ratios["remark"] != ""]
     for name in metrics:
         lower = name in comparison.lower_is_better
-        unit, texts = _amounts(name, summary[interval_columns(name)], summary["domain"])
+        unit, cells = _amounts(name, summary[interval_columns(name)], summary["domain"])
         values = -summary[name] if lower else summary[name]
         if name == "auc":
             # Where batch sizes sway the AUC, it names no winner.
             values = values.mask(summary["domain"].isin(swayed))
             values = values.where(summary.get(COMMON_GRID, values * np.nan).isna())
-        best |= _best(values, texts, summary["domain"], len(columns))
-        columns.append((metric(name).title + unit + LOWER * lower, texts))
-    caption = (
-        "Means over runs, with 95% intervals. The best is bold, even if its lead is "
-        "not significant."
+        _mark_best(cells, values, summary["domain"])
+        columns.append(Column(metric(name).title + unit, cells, "metric", lower))
+    caption = [
+        "Means over runs, with 95% intervals.",
+        "The best is bold, even if its lead is not significant.",
+        *(_DEFINITIONS[name] for name in metrics if name in _DEFINITIONS),
+    ]
+    return Table(columns, " ".join(caption), summary)
+
+
+def _p_values(title: str, values: pd.Series) -> Column:
+    texts = (
+        MISSING if np.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
+        for p in values
     )
-    if "auc" in metrics:
-        caption += " AUC is the sum over iterations of batch size times QD score."
-    if COMMON_GRID in metrics:
-        caption += " The common-grid AUC reads all curves at the same evaluations."
-    if any(name.startswith("corrected_") for name in metrics):
-        caption += " Corrected scores use each elite's mean over repeated evaluations."
-    return Table(_frame(columns), caption, frozenset(best))
-
-
-def _p_value(p: float) -> str:
-    return MISSING if np.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
+    return _column(title, texts, "p")
 
 
 def _p_caption(comparison: Any) -> str:
@@ -183,55 +138,45 @@ def _ratios(comparison: Any) -> Table:
     ratios = comparison.ratios
     pairs = ratios[PAIR].drop_duplicates()
     columns = _labels(pairs, PAIR)
-    for name in compared_metrics(comparison):
-        if not (found := ratios["metric"] == name).any():
-            continue
-        rows, title = pairs.merge(ratios[found], "left", PAIR), metric(name).title
-        lower = LOWER * (name in comparison.lower_is_better)
-        undefined = rows["ratio"].isna() & rows.get("difference", rows["ratio"]).notna()
-        if undefined.any():
+    for name in filter({*ratios["metric"]}.__contains__, compared_metrics(comparison)):
+        rows = pairs.merge(ratios[ratios["metric"] == name], "left", PAIR)
+        kind, cells = "ratio", _estimates(rows[["ratio", "low", "high"]], 3)
+        if (rows["ratio"].isna() & rows.get("difference", rows["ratio"]).notna()).any():
             values = rows[interval_columns("difference")]
-            unit, texts = _amounts(name, values, rows["domain"])
-            columns.append((f"{title} difference{unit}{lower}", texts))
-        else:
-            texts = _intervals(rows[["ratio", "low", "high"]], 3)
-            columns.append((f"{title} ratio{lower}", texts))
+            unit, cells = _amounts(name, values, rows["domain"])
+            kind = f"difference{unit}"
         for row in np.flatnonzero(rows["remark"].fillna("") != ""):
-            texts[row] += SWAYED
-        columns.append((f"{title} p", map(_p_value, rows["p_holm_all"])))
+            cells[row] = cells[row]._replace(swayed=True)
+        title, lower = metric(name).title, name in comparison.lower_is_better
+        columns.append(Column(f"{title} {kind}", cells, "metric", lower))
+        columns.append(_p_values(f"{title} p", rows["p_holm_all"]))
     caption = "Each mean against the baseline's, with a 95% interval. "
     caption += _p_caption(comparison)
     if (ratios["remark"] != "").any():
-        caption += (
-            f"{SWAYED} marks a ratio that unlike batch sizes sway; it is not tested."
-        )
-    return Table(_frame(columns), caption)
-
-
-def _speedup(row: Any) -> str:
-    text = _interval([row.speedup, row.low, row.high], 2)
-    return {"above": ">", "below": "<"}.get(row.speedup_is, "") + text
+        caption += f"{SWAYED} marks a ratio that batch sizes sway; it is not tested."
+    return Table(columns, caption, ratios)
 
 
 def _reach(comparison: Any) -> Table:
     reach = comparison.reach
-    rows = list(reach.itertuples())
+    rows, signs = list(reach.itertuples()), {"above": ">", "below": "<"}
     medians = [
-        f"{r.evaluations:,.0f}" if np.isfinite(r.evaluations) else f">{r.budget:,.0f}"
+        Cell(f"{r.evaluations:,.0f}" if r.evaluations < np.inf else f">{r.budget:,.0f}")
+        for r in rows
+    ]
+    _mark_best(medians, -reach["evaluations"], [reach["domain"], reach["baseline"]])
+    speedups = [
+        _estimate([r.speedup, r.low, r.high], 2, signs.get(r.speedup_is, ""))
         for r in rows
     ]
     columns = [
         *_labels(reach, PAIR),
-        ("Target", [f"{target:,.6g}" for target in reach["target"]]),
-        ("Reached", [f"{row.reached}/{row.runs}" for row in rows]),
-        ("Evaluations", medians),
-        ("Speedup", map(_speedup, rows)),
-        ("p", map(_p_value, reach["p_holm_all"])),
+        _column("Target", [f"{target:,.6g}" for target in reach["target"]]),
+        _column("Reached", [f"{row.reached}/{row.runs}" for row in rows]),
+        Column("Evaluations", medians),
+        Column("Speedup", speedups),
+        _p_values("p", reach["p_holm_all"]),
     ]
-    costs = -reach["evaluations"].where(np.isfinite(reach["evaluations"]))
-    # Runs that never arrive are still rivals, so that a lone finisher is the best.
-    costs = costs.fillna(-np.inf)
-    best = _best(costs, medians, [reach["domain"], reach["baseline"]], len(columns) - 3)
     caption = (
         f"Median evaluations to reach a target {metric(rows[0].metric).title}. Runs "
         "that never reach it count as the slowest, and > marks a median beyond the "
@@ -239,27 +184,22 @@ def _reach(comparison: Any) -> Table:
         "baseline's median over the algorithm's, both rounded to the larger batch; its "
         f"95% interval allows for the rounding. {_p_caption(comparison)}"
     )
-    best = {cell for cell in best if np.isfinite(costs[cell[0]])}
-    return Table(_frame(columns), caption, frozenset(best))
-
-
-def _leading_title(comparison: Any) -> str:
-    return metric(leading_metric(compared_metrics(comparison))).title
+    return Table(columns, caption, reach)
 
 
 def _overall(comparison: Any) -> Table:
-    overall, title = comparison.overall, _leading_title(comparison)
-    iqm = _intervals(overall[interval_columns("iqm")], 3)
-    ratings = overall["nash_rating"].round(3)
+    overall, title = comparison.overall, lead_of(comparison).title
+    iqm = _estimates(overall[interval_columns("iqm")], 3)
+    ratings = _column("Nash rating", overall["nash_rating"].round(3))
+    _mark_best(iqm, overall["iqm"])
+    _mark_best(ratings.cells, overall["nash_rating"])
     columns = [
-        ("Algorithm", overall["algorithm"]),
-        (f"IQM of relative {title}", iqm),
-        ("Nash rank", overall["nash_rank"]),
-        ("Nash rating", ratings),
-        ("Nash weight", overall["nash_weight"].round(3)),
+        *_labels(overall, ["algorithm"]),
+        Column(f"IQM of relative {title}", iqm),
+        _column("Nash rank", overall["nash_rank"]),
+        ratings,
+        _column("Nash weight", overall["nash_weight"].round(3)),
     ]
-    best = _best(overall["iqm"], iqm, lambda _: 0, 1)
-    best |= _best(ratings, [*map(str, ratings)], lambda _: 0, 3)
     caption = (
         f"{title} across domains. The IQM is the mean of the middle half of all runs, "
         "each relative to its domain's best mean, with a 95% interval. The Nash rating "
@@ -267,33 +207,53 @@ def _overall(comparison: Any) -> Table:
         "Equal ratings are ranked by their mean over distinct domains. An algorithm's "
         "weight is not its skill."
     )
-    return Table(_frame(columns), caption, frozenset(best))
+    return Table(columns, caption, overall)
 
 
 def _weights(comparison: Any) -> Table:
-    weights = comparison.domain_weights.round(3).rename(columns=str.capitalize)
+    weights = comparison.domain_weights
+    domains = _column("Domain", weights["domain"], "name")
     caption = "The domains' weights in the Nash rating. Copies share one weight."
-    return Table(weights.reset_index(drop=True), caption)
+    return Table(
+        [domains, _column("Weight", weights["weight"].round(3))], caption, weights
+    )
 
 
 def _improvement(comparison: Any) -> Table:
     table = comparison.improvement
-    chances = _intervals(table[["probability", "low", "high"]], 2)
-    columns = _labels(table, ["algorithm", "baseline", "domains"])
+    chances = _estimates(table[["probability", "low", "high"]], 2)
+    columns = [*_labels(table, PAIR[1:]), _column("Domains", table["domains"])]
     caption = (
         "The probability that a run of the algorithm beats a run of the baseline in "
-        f"{_leading_title(comparison)}, averaged over domains, with a 95% interval. A "
+        f"{lead_of(comparison).title}, averaged over domains, with a 95% interval. A "
         "tie counts half."
     )
-    return Table(_frame([*columns, ("Probability of improvement", chances)]), caption)
+    return Table(
+        [*columns, Column("Probability of improvement", chances)], caption, table
+    )
+
+
+def _reliability(comparison: Any) -> Table:
+    names = [name for name in RELIABILITY if name in comparison.summary]
+    table = comparison.summary[[*PAIR[:2], *names]]
+    columns = _labels(table, PAIR[:2])
+    for name in names:
+        title, form = RELIABILITY[name]
+        texts = (MISSING if np.isnan(x) else format(x, form) for x in table[name])
+        columns.append(_column(title, texts))
+    caption = (
+        "Means over runs. Failures count against the budget; reevaluations do not."
+    )
+    if "own_cell_share" in names:
+        caption += " An elite is in its own cell if its reevaluated measures lie there."
+    return Table(columns, caption, table)
 
 
 def _settings(comparison: Any) -> Table:
     settings = comparison.settings
-    # An archive's text has its size.
+    names = [name for name in SETTINGS if name in (*settings, *_ALWAYS_STATED)]
     if "archive" in settings and settings["archive"].notna().all():
-        settings = settings.drop(columns="cells", errors="ignore")
-    names = [name for name in _SETTINGS if name in (*settings, *_ALWAYS_STATED)]
+        names = [name for name in names if name != "cells"]  # The text has the size.
     texts = settings.reindex(columns=names).astype(object).fillna("unknown")
     rows = []
     for domain, group in texts.groupby(settings["domain"], sort=False):
@@ -306,12 +266,14 @@ def _settings(comparison: Any) -> Table:
             elif len(alike) > max(_MOST_LISTED, len(group) / 2):
                 algorithms = "all others"
             rows.append([domain, algorithms, *values])
-    header = ["Domain", "Algorithm", *(_SETTINGS[name] for name in names)]
+    titles = ["Domain", "Algorithm", *(SETTINGS[name] for name in names)]
+    words = [*titles[:3], "Archive"]
+    roles = ["name" if title in words else "number" for title in titles]
     caption = (
         "Seeds, budget in evaluations, and archive. The offset is subtracted from each "
         "elite's objective in the QD score, so ratios of QD scores and AUCs depend "
         "on it."
     )
-    if "reevaluations" in names:
-        caption += " Each final elite's repeats are extra, outside the budget."
-    return Table(pd.DataFrame(rows, columns=header), caption)
+    return Table(
+        [*map(_column, titles, zip(*rows, strict=True), roles)], caption, settings
+    )

@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,15 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
 
-from ribs_eval.analysis._compare._elites import Elites
+from ribs_eval.analysis._compare._elites import Elites, spanning
 
 from ._bands import LOWEST_QUANTILE
-from ._figure import Sheet
-from ._labels import wrapped
-from ._panel import Panel, Pen, Scale, scale
+from ._figure import label, panels, wrapped
 
-_EMPTY = "#eeeeee"
 _MOST_PIXELS = 500
 # Up to this many measures, each pair gets a panel: six for four measures.
 _MOST_PAIRED = 4
@@ -29,19 +26,15 @@ _MOST_NAMED_AXES = 12
 _MOST_SHAPES = 1000
 
 
-def best_in_cells(elites: Elites, axes: tuple[int, ...]) -> np.ndarray:
+def best_in_cells(elites: Elites, pair: tuple[int, ...]) -> np.ndarray:
     """Returns a grid's best objective along one or two measures; NaN where empty."""
-    chosen = list(axes)
-    dims = np.minimum(np.array(elites.dims)[chosen], _MOST_PIXELS)
-    low, high = elites.ranges[chosen].T
-    # The same nudge as GridArchive's, so that an elite on a boundary keeps its cell.
-    cells = (dims * (elites.measures[:, chosen] - low) + 1e-6) / (high - low)
-    best = np.full(dims, np.nan)
-    np.fmax.at(best, tuple(np.clip(cells, 0, dims - 1).astype(int).T), elites.objective)
+    dims = np.minimum(elites.dims, _MOST_PIXELS)
+    best = np.full(dims[[*pair]], np.nan)
+    np.fmax.at(best, tuple(elites.grid_cells(dims).T[[*pair]]), elites.objective)
     return best
 
 
-def _draw_cvt(axes: Axes, elites: Any, colours: ScalarMappable) -> None:
+def _draw_cvt(axes: Axes, elites: Any, norm: Normalize) -> None:
     from ribs.archives import CVTArchive
     from ribs.visualize import cvt_archive_heatmap
 
@@ -50,105 +43,83 @@ def _draw_cvt(axes: Axes, elites: Any, colours: ScalarMappable) -> None:
     )
     archive.add(np.empty((len(elites.objective), 0)), elites.objective, elites.measures)
     many = elites.cells > _MOST_SHAPES
-    low, high = colours.get_clim()
-    cvt_archive_heatmap(
-        archive,
-        axes,
-        cmap=colours.cmap,
-        aspect="auto",
-        vmin=low,
-        vmax=high,
-        cbar=None,
-        lw=0 if many else 0.15,
-        ec="white",
-        rasterized=many,
-    )
+    colours: Any = {"cmap": "viridis", "vmin": norm.vmin, "vmax": norm.vmax}
+    edges: Any = {"lw": 0 if many else 0.15, "ec": "white", "rasterized": many}
+    cvt_archive_heatmap(archive, axes, aspect="auto", cbar=None, **colours, **edges)
 
 
-def _draw_points(
-    axes: Axes, elites: Elites, pair: tuple[int, ...], colours: ScalarMappable
+def _draw_pair(
+    axes: Axes, elites: Elites, pair: tuple[int, ...], norm: Normalize
 ) -> None:
-    order = np.argsort(elites.objective)  # The best on top.
-    x, y, *_ = *elites.measures[order][:, list(pair)].T, np.full(len(order), 0.5)
-    square_points = (72 * axes.bbox.width / axes.figure.dpi) ** 2
-    axes.scatter(
-        x,
-        y,
-        s=np.clip(0.25 * square_points / len(order), 0.6, 12),
-        c=colours.to_rgba(elites.objective[order]),
-        linewidths=0,
-        rasterized=len(order) > _MOST_SHAPES,
-    )
-
-
-def _pair_panel(
-    run: tuple[str, str], elites: Elites, pair: tuple[int, ...], colours: ScalarMappable
-) -> Panel:
-    x_title, y_title, *_ = *(elites.names[i] for i in pair), ""
-    scales = [scale(*elites.ranges[i], ticks=3) for i in pair]
-    panel = Panel(run[0], x_title, y_title, background=_EMPTY, subtitle=run[1])
-    panel.x, panel.y, *_ = *scales, Scale()
+    """Draws the archive as seen along two measures, or its only one."""
+    xlim, ylim, *_ = *elites.ranges[[*pair]], (0, 1)
     if elites.dims:
         best = np.atleast_2d(best_in_cells(elites, pair).T)
-        panel.image = colours.to_rgba(best, bytes=True)
+        place: Any = {"extent": (*xlim, *ylim), "origin": "lower", "aspect": "auto"}
+        axes.imshow(best, norm=norm, interpolation="nearest", **place)
     elif elites.centroids is not None and len(elites.ranges) <= 2:
-        panel.on_axes = partial(_draw_cvt, elites=elites, colours=colours)
+        _draw_cvt(axes, elites, norm)
     else:
-        panel.on_axes = partial(_draw_points, elites=elites, pair=pair, colours=colours)
-    return panel
+        order = np.argsort(elites.objective)  # The best on top.
+        x, y, *_ = *elites.measures[order].T[[*pair]], np.full(len(order), 0.5)
+        size, many = np.clip(2000 / len(order), 0.6, 12), len(order) > _MOST_SHAPES
+        axes.scatter(
+            x, y, size, elites.objective[order], norm=norm, lw=0, rasterized=many
+        )
+    axes.set(xlim=xlim, ylim=ylim, facecolor="#eeeeee")
+    axes.locator_params(nbins=3)
+    axes.yaxis.set_visible(len(pair) > 1)
+    for axis, measure in zip([axes.xaxis, axes.yaxis], pair, strict=False):
+        label(axis, elites.names[measure], always=len(elites.ranges) > 2)
 
 
-def _parallel_panel(
-    run: tuple[str, str], elites: Elites, colours: ScalarMappable
-) -> Panel:
+def _draw_parallel(axes: Axes, elites: Elites, norm: Normalize) -> None:
     """Draws a line for each of an even sample of the elites, the best on top."""
     order = np.argsort(elites.objective)
     order = order[np.unique(np.linspace(0, len(order) - 1, _MOST_LINES).astype(int))]
     low, high = elites.ranges.T
     heights = ((elites.measures[order] - low) / (high - low)).clip(0, 1)
     places = np.arange(len(low))
+    lines = LineCollection([np.c_[places, line] for line in heights], norm=norm)
+    lines.set(array=elites.objective[order], alpha=0.55, lw=0.4, rasterized=True)
+    axes.vlines(places, 0, 1, "grey", lw=0.4)
+    axes.add_collection(lines)
     named = places[:: math.ceil(len(places) / _MOST_NAMED_AXES)]
     names = [elites.names[i].removeprefix("Measure ") for i in named]
-    ticks = zip(named, (wrapped(name, 2.6 / len(named)) for name in names), strict=True)
-    x = Scale(-0.3, places[-1] + 0.3, tuple(ticks))
-    y = scale(0, 1, ticks=2, percent=True)
-    panel = Panel(run[0], "Measure", "Place in its range", x, y, subtitle=run[1])
-    panel.lines([[(place, 0), (place, 1)] for place in places], [Pen("grey")], 0.4)
-    panel.artists.append(
-        LineCollection(
-            [np.column_stack([places, line]) for line in heights],
-            colors=colours.to_rgba(elites.objective[order], alpha=0.55),
-            linewidths=0.4,
-            rasterized=True,
-        )
-    )
-    return panel
+    axes.set_xticks(named, [wrapped(name, 2.6 / len(named)) for name in names])
+    axes.set(xlabel="Measure", ylim=(0, 1), yticks=[0, 0.5, 1])
+    label(axes.yaxis, "Place in its range", percent=True)
 
 
-def plot_archives(archives: Mapping[tuple[str, str], Elites], label: str) -> Sheet:
+def plot_archives(
+    archives: Mapping[tuple[str, str], Elites], colour_title: str
+) -> Figure:
     """Draws an archive under each title and subtitle, all on one colour scale."""
-    objectives = np.concatenate([elites.objective for elites in archives.values()])
+    every = list(archives.values())
+    objectives = np.concatenate([elites.objective for elites in every])
     low, high = np.quantile(objectives, [LOWEST_QUANTILE, 1])
-    span = Normalize(low if high - low > 1e-9 * abs(high) else low - 1, high)
-    colours = ScalarMappable(span, "viridis")
-    counts = {len(elites.ranges) for elites in archives.values()}
-    count = max(counts)
-    if len(counts) == 1:
+    norm = Normalize(low if high - low > 1e-9 * abs(high) else low - 1, high)
+    count, *others = {len(elites.ranges) for elites in every}
+    if not others:
         # Archives without bounds would otherwise each have their own scale.
-        lows, highs = np.transpose([elites.ranges for elites in archives.values()])
-        whole = np.stack([lows.min(axis=1), highs.max(axis=1)], axis=1)
-        archives = {
-            run: elites._replace(ranges=whole) if elites.cells is None else elites
-            for run, elites in archives.items()
-        }
-    if count > _MOST_PAIRED or len(counts) > 1:
-        panels = [_parallel_panel(*item, colours) for item in archives.items()]
-        return Sheet(panels, 2, 0.5, colours=(colours, label))
-    pairs = list(itertools.combinations(range(count), min(count, 2)))
-    panels = [
-        _pair_panel(run, elites, pair, colours)
-        for run, elites in archives.items()
-        for pair in pairs
-    ]
-    columns = len(pairs) if count > 2 else 5
-    return Sheet(panels, columns, 1 if count > 1 else 0.25, colours=(colours, label))
+        whole = spanning([elites.ranges for elites in every])
+        every = [e._replace(ranges=whole) if e.cells is None else e for e in every]
+    if others or count > _MOST_PAIRED:
+        figure = panels([*archives], 2, 0.45, sharey=True)
+        for axes, elites in zip(figure.axes, every, strict=True):
+            _draw_parallel(axes, elites, norm)
+    else:
+        pairs = list(itertools.combinations(range(count), min(count, 2)))
+        figure = panels(
+            [title for title in archives for _ in pairs],
+            len(pairs) if count > 2 else 5,
+            0.85 if count > 1 else 0.2,
+            sharey=count == 2 and all((e.ranges == whole).all() for e in every),
+        )
+        views = itertools.product(every, pairs)
+        for axes, (elites, pair) in zip(figure.axes, views, strict=True):
+            _draw_pair(axes, elites, pair, norm)
+    corner = figure.axes[figure.axes[0].get_gridspec().ncols - 1]
+    bar = corner.inset_axes((1.04, 0, 0.05, 1))
+    figure.colorbar(ScalarMappable(norm), bar, label=colour_title)
+    return figure

@@ -1,8 +1,9 @@
-"""Reduces many runs to lines with 95% bands, as tidy tables.
+"""Reduces many runs to the tables that figures show.
 
-Each table ends with the columns for x, for the mean, ``low`` and ``high``.
+A table of lines with 95% bands ends with columns for x, the mean, ``low`` and ``high``.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,26 +13,23 @@ import pandas as pd
 from ribs_eval._messages import listing, option, quote
 from ribs_eval._metrics import metric
 from ribs_eval.analysis._compare._comparison import Comparison
-from ribs_eval.analysis._compare._overall import relative_scores
+from ribs_eval.analysis._compare._overall import Lead, compared_metrics
 from ribs_eval.analysis._compare._pairs import by_algorithm
 from ribs_eval.analysis._compare._ratios import interval_columns, metric_mean
 from ribs_eval.analysis._compare._runs import Runs, parameter_columns
 from ribs_eval.analysis._compare._statistics import share_interval
-from ribs_eval.analysis._compare._wording import compared_metrics, leading_metric
 
 _POINTS = 100
+_EMITTER_GROUPS = 10
 # A few terrible elites would otherwise take up a whole axis or colour scale.
 LOWEST_QUANTILE = 0.01
 
 
-def _band(
-    labels: dict[str, str], x: tuple[str, Any], name: str, estimate: Any
-) -> pd.DataFrame:
-    table = pd.DataFrame(np.column_stack([x[1], *estimate]))
-    table.columns = [x[0], name, "low", "high"]
-    for column, (label, text) in enumerate(labels.items()):
-        table.insert(column, label, text)
-    return table[np.isfinite(estimate[0])]
+def _band(x: tuple[str, Any], name: str, estimate: Any, **labels: str) -> pd.DataFrame:
+    columns = [*labels.items(), x, *zip([name, "low", "high"], estimate, strict=True)]
+    # By number, as a user's metric may have the name of another column.
+    table = pd.DataFrame(dict(enumerate(values for _, values in columns)))
+    return table.set_axis([key for key, _ in columns], axis=1)[np.isfinite(estimate[0])]
 
 
 def _sampled(x: np.ndarray, y: np.ndarray, grid: np.ndarray, zero: bool) -> np.ndarray:
@@ -83,58 +81,50 @@ def mean_curves(
             labels = {"domain": domain, "algorithm": algorithm}
             for name, sampled in zip(names, values, strict=True):
                 estimate = metric_mean(name, sampled.T)
-                bands[name].append(_band(labels, (against, grid), name, estimate))
+                bands[name].append(_band((against, grid), name, estimate, **labels))
     tables = {
         name: pd.concat(parts, ignore_index=True) for name, parts in bands.items()
     }
     return {name: table for name, table in tables.items() if len(table)}
 
 
-def _ccdfs(source: Runs, share: bool) -> Iterator[pd.DataFrame]:
-    for domain, algorithms in by_algorithm(source.table):
-        objectives = {
-            name: [np.sort(source.objectives(row)) for row in runs.index]
-            for name, runs in algorithms.items()
-        }
-        every = np.concatenate([run for runs in objectives.values() for run in runs])
-        if not every.size:
-            continue
-        grid = np.linspace(
-            np.quantile(every, LOWEST_QUANTILE), every.max(), _POINTS + 1
-        )
-        for algorithm, runs in objectives.items():
-            counts = np.array([len(run) - np.searchsorted(run, grid) for run in runs])
-            cells = algorithms[algorithm][["cells"]].to_numpy() if share else 1
-            name = "coverage" if share else "num_elites"
-            labels = {"domain": domain, "algorithm": algorithm}
-            estimate = metric_mean(name, (counts / cells).T)
-            yield _band(labels, ("objective", grid), name, estimate)
-
-
-def archive_ccdf(source: Runs) -> pd.DataFrame:
+def archive_ccdf(source: Runs, corrected: pd.Series) -> pd.DataFrame:
     """Returns the share of cells whose elite has at least each objective.
 
     If some archive has no fixed number of cells, it is the number of elites.
+    ``corrected`` says for each run whether its corrected archive counts.
     """
     grows = source.table["archive"].str.startswith("ProximityArchive").any()
-    parts = list(_ccdfs(source, not grows))
-    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+    name, parts = "num_elites" if grows else "coverage", [pd.DataFrame()]
+    for domain, group in source.table.groupby("domain", sort=False):
+        found = {r: source.objectives(r, corrected=corrected[r]) for r in group.index}
+        if not (every := np.concatenate([*found.values()])).size:
+            continue
+        grid = np.linspace(*np.quantile(every, [LOWEST_QUANTILE, 1]), _POINTS + 1)
+        for algorithm, runs in group.groupby("algorithm", sort=False):
+            counts = np.transpose([_at_least(found[row], grid) for row in runs.index])
+            estimate = metric_mean(name, counts / (1 if grows else [*runs["cells"]]))
+            labels = {"domain": domain, "algorithm": algorithm}
+            parts.append(_band(("objective", grid), name, estimate, **labels))
+    return pd.concat(parts, ignore_index=True)
 
 
-def performance_profile(comparison: Comparison) -> pd.DataFrame:
+def _at_least(values: Any, grid: np.ndarray) -> np.ndarray:
+    return len(values) - np.searchsorted(np.sort(values), grid)
+
+
+def performance_profile(lead: Lead) -> pd.DataFrame:
     """Returns the share of each algorithm's runs with at least each relative score."""
-    runs, name = comparison.runs, leading_metric(compared_metrics(comparison))
-    scores = relative_scores(runs, name, lower=name in comparison.lower_is_better)
-    if scores is None or runs["algorithm"].nunique() < 2:
+    scores, algorithms = lead.relative(), lead.runs["algorithm"]
+    if scores is None or algorithms.nunique() < 2:
         return pd.DataFrame()
     margin = 0.03 * (np.ptp(scores) or 1)
     grid = np.linspace(scores.min() - margin, scores.max() + margin, _POINTS + 1)
     parts = []
-    for algorithm, group in scores.groupby(runs["algorithm"], sort=False):
-        hits = len(group) - np.searchsorted(np.sort(group), grid)
-        estimate = share_interval(hits, len(group))
+    for name, group in scores.groupby(algorithms, sort=False):
+        shares = share_interval(_at_least(group, grid), len(group))
         x = "relative_score", grid
-        parts.append(_band({"algorithm": algorithm}, x, "share_of_runs", estimate))
+        parts.append(_band(x, "share_of_runs", shares, algorithm=name))
     return pd.concat(parts, ignore_index=True)
 
 
@@ -155,8 +145,8 @@ def _families(algorithms: pd.DataFrame, column: str) -> pd.Series:
     return families.where(~families.isin(families[clashes]), algorithms.index)
 
 
-def sweeps(comparison: Comparison, parameter: str) -> dict[str, pd.DataFrame]:
-    """Returns each metric against a parameter; NaN for an algorithm without it."""
+def sweeps(comparison: Comparison, parameter: str) -> Iterator[tuple[str, Any]]:
+    """Yields each metric against a parameter; NaN for an algorithm without it."""
     runs = comparison.runs
     column = next((c for c in [f"param_{parameter}", parameter] if c in runs), None)
     if column is None or column in ("domain", "algorithm"):
@@ -179,8 +169,38 @@ def sweeps(comparison: Comparison, parameter: str) -> dict[str, pd.DataFrame]:
         summary["algorithm"].map(_families(algorithms, column)).rename("line"),
         summary["algorithm"].map(algorithms[column]).rename(parameter),
     ]
-    tables = {}
     for name in compared_metrics(comparison):
         values = summary[interval_columns(name)].set_axis([name, "low", "high"], axis=1)
-        tables[name] = pd.concat([*columns, values], axis=1)[summary[name].notna()]
-    return tables
+        yield name, pd.concat([*columns, values], axis=1)[summary[name].notna()]
+
+
+def mean_shares(source: Runs, runs: pd.DataFrame) -> pd.DataFrame:
+    """Returns each kind of emitter's share of the evaluations, along the budget.
+
+    It is empty where alike emitters always have the same shares.
+    """
+    totals: dict[str, Any] = {}
+    for row in runs.index:
+        summary, arrays = source.read(row, ["emitter_effort"])
+        kinds, effort = summary["emitters"], arrays["emitter_effort"]
+        # A batch may span several parts of the budget.
+        spent = effort.sum(axis=1)
+        began = np.maximum.accumulate(np.arange(len(spent)) * (spent > 0))
+        shares = (effort / np.where(spent > 0, spent, 1)[:, None])[began]
+        if len(set(kinds)) < 2:
+            if np.allclose(shares, shares[0]):
+                continue
+            kinds = _numbered(len(kinds))
+        for kind, share in zip(kinds, shares.T, strict=True):
+            totals[kind] = totals.get(kind, 0) + share
+    total = pd.DataFrame(totals)
+    edges = np.linspace(0, runs["evaluations"].max(), len(total), endpoint=False)
+    return total.div(total.sum(axis=1), axis=0).set_axis(edges)
+
+
+def _numbered(count: int) -> list[str]:
+    """Names alike emitters by their numbers, in a few groups."""
+    size = math.ceil(count / _EMITTER_GROUPS)
+    firsts = [number - number % size for number in range(count)]
+    spans = ((first, min(first + size, count) - 1) for first in firsts)
+    return [f"emitters {a}–{b}" if a < b else f"emitter {a}" for a, b in spans]

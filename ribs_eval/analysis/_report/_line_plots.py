@@ -1,147 +1,174 @@
-"""Draws the tables of :mod:`_bands`, and the probability of improvement."""
+"""Draws the tables of :mod:`_bands` and of a comparison."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 import pandas as pd
-from matplotlib.lines import Line2D
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import StepPatch
+from matplotlib.ticker import FixedLocator
 
 from ribs_eval._metrics import metric
 
-from ._figure import Sheet
-from ._labels import wrapped
-from ._panel import Panel, Pen, Scale, scale
+from ._figure import add_legend, label, panels, wrapped
 
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
-COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+_COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
 _DASHES = ["-", "--", ":", "-."]
-_GRID = Pen("#e6e6e6")
-_BAND_OPACITY = 0.17
-_ASPECT = 0.8
-_MOST_SWEEP_TICKS = 6
+_ASPECT = 0.65
 
 
-def _pen(name: str, order: Sequence[str]) -> Pen:
-    dash, colour = divmod(order.index(name), len(COLOURS))
-    return Pen(COLOURS[colour], _DASHES[dash % len(_DASHES)])
+def _style(name: str, order: Sequence[str]) -> dict[str, Any]:
+    dash, colour = divmod(order.index(name), len(_COLOURS))
+    return {"color": _COLOURS[colour], "linestyle": _DASHES[dash % len(_DASHES)]}
 
 
-def _dots(x: Any, y: Any, pen: Pen) -> Line2D:
-    return Line2D(x, y, color=pen.colour, linestyle="", marker="o", markersize=3)
+def _by_domain(figure: Figure, table: pd.DataFrame) -> Iterable[tuple[Axes, Any]]:
+    groups = (rows for _, rows in table.groupby("domain", sort=False))
+    return zip(figure.axes, groups, strict=True)
 
 
-def _scale_values(panel: Panel, rows: np.ndarray, share: bool, reach: float) -> None:
-    """Shows all means, and their intervals up to ``reach`` times the means' range."""
+def _scale_values(axes: Axes, rows: np.ndarray, title: str, share: bool) -> None:
+    """Shows all means; the intervals of two or three runs would dwarf them."""
     least, most = rows[:, 0].min(), rows[:, 0].max()
-    room = reach * (most - least) or np.inf
-    low, high = max(np.nanmin(rows), least - room), min(np.nanmax(rows), most + room)
-    margin = 0.04 * (high - low)
-    low = 0 if least == 0 else low - margin
-    panel.y = scale(low, high + margin, ticks=5, percent=share and most <= 1)
-    rules = [[(panel.x.low, y), (panel.x.high, y)] for y, _ in panel.y.ticks]
-    panel.lines(rules, [_GRID], width=0.5)
-    panel.artists[-1].set_zorder(0)
-
-
-def _by_domain(table: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
-    if table.columns[0] != "domain":
-        return [("", table)]
-    return list(table.groupby("domain", sort=False))
+    room = 0.3 * (most - least) or np.inf
+    low, high = axes.get_ylim()
+    axes.set_ylim(max(low, least - room) if least else 0, min(high, most + room))
+    axes.grid(axis="y")
+    label(axes.yaxis, title, percent=share and most <= 1)
 
 
 def plot_bands(
-    table: pd.DataFrame,
-    order: Sequence[str],
-    x_title: str,
-    y_title: str,
-    *,
-    share: bool = False,
-) -> Sheet:
+    table: pd.DataFrame, order: Sequence[str], x_title: str, y_title: str
+) -> Figure:
     """Draws a panel for each domain, with each algorithm's line and band."""
-    panels, domains = [], _by_domain(table)
-    for domain, group in domains:
+    figure, lines = panels(table["domain"].unique(), 4, _ASPECT), {}
+    for axes, group in _by_domain(figure, table):
         points = group.iloc[:, -4:].to_numpy()
-        steps = 4 if len(domains) > 2 else 6
-        x = scale(points[:, 0].min(), points[:, 0].max(), ticks=steps)
-        panel = Panel(domain, x_title, y_title, x)
-        # The bands of two or three runs would dwarf the lines.
-        _scale_values(panel, points[:, 1:], share, reach=0.15)
-        rows = group.groupby("algorithm", sort=False).indices
-        curves = [(points[some], _pen(name, order)) for name, some in rows.items()]
-        banded = [(c, pen) for c, pen in curves if np.isfinite(c).all()]
-        bands = [curve.T[[0, 2, 3]] for curve, _ in banded]
-        panel.areas(bands, [pen.colour for _, pen in banded], _BAND_OPACITY)
-        panel.lines([curve[:, :2] for curve, _ in curves], [pen for _, pen in curves])
-        panel.artists += [
-            _dots(c[:, 0], c[:, 1], pen) for c, pen in curves if len(c) == 1
-        ]
-        panels.append(panel)
-    drawn = {*table["algorithm"].unique()}
-    legend = {name: _pen(name, order) for name in order if name in drawn}
-    return Sheet(panels, 4, _ASPECT, legend)
+        algorithms = group.groupby("algorithm", sort=False).indices
+        # Many bands must not add up to a colour that hides the lines.
+        alpha = min(0.17, 0.6 / len(algorithms))
+        for name, rows in algorithms.items():
+            (x, mean, low, high), style = points[rows].T, _style(name, order)
+            axes.fill_between(x, low, high, color=style["color"], alpha=alpha, lw=0)
+            (lines[name],) = axes.plot(x, mean, marker="o" * (len(x) == 1), **style)
+        axes.margins(x=0)
+        label(axes.xaxis, x_title)
+        _scale_values(axes, points[:, 1:], y_title, metric(table.columns[-3]).is_share)
+    add_legend(figure, {name: lines[name] for name in order if name in lines})
+    return figure
 
 
-def _parameter_scale(values: pd.Series) -> tuple[Scale, dict[Any, float]]:
-    """Returns an axis for a parameter, and the place of each of its values."""
-    distinct = values.dropna().unique().tolist()
-    places = np.arange(len(distinct), dtype=float)
-    texts = [wrapped(str(value), 1.8 / len(distinct)) for value in distinct]
-    numeric = all(type(v) in (int, float) and np.isfinite(v) for v in distinct)
-    if numeric:
-        distinct.sort()
-        places, texts = np.array(distinct, dtype=float), [f"{v:g}" for v in distinct]
-        if places[0] > 0 and places[-1] >= 10 * places[0]:
-            places = np.log10(places)
-    span = np.ptp(places) or 1
-    ticks = [(places[0], texts[0])]
-    for place, text in zip(places[1:], texts[1:], strict=True):
-        if not numeric or place - ticks[-1][0] >= span / _MOST_SWEEP_TICKS:
-            ticks.append((place, text))
-    axis = Scale(places[0] - 0.1 * span, places[-1] + 0.1 * span, tuple(ticks))
-    return axis, dict(zip(distinct, places, strict=True))
+def plot_profile(table: pd.DataFrame, order: Sequence[str], title: str) -> Figure:
+    """Draws performance profiles, each with its interval where it is nearest a half.
+
+    As bands, the intervals would overlap wherever the lines are at 0 or 1.
+    """
+    figure, lines = panels([""], 1, _ASPECT), {}
+    axes = figure.axes[0]
+    for name, rows in table.groupby("algorithm", sort=False):
+        (x, share, low, high), style = (
+            rows.iloc[:, -4:].to_numpy().T,
+            _style(name, order),
+        )
+        (lines[name],) = axes.step(x, share, **style)
+        nearest = np.flatnonzero(abs(share - 0.5) == abs(share - 0.5).min())
+        i = nearest[len(nearest) // 2]
+        axes.plot([x[i]] * 2, [low[i], high[i]], color=style["color"], lw=4, alpha=0.25)
+    axes.margins(x=0)
+    label(axes.xaxis, f"{title} / best mean")
+    label(axes.yaxis, "Runs at least this good", percent=True)
+    add_legend(figure, lines)
+    return figure
 
 
-def plot_sweep(table: pd.DataFrame) -> Sheet:
+def plot_sweep(table: pd.DataFrame) -> Figure:
     """Draws a metric against a parameter; an algorithm without it is a level line."""
-    parameter, name = table.columns[3:5]
-    axis, places = _parameter_scale(table.iloc[:, 3])
-    order, panels, pens = list(table.iloc[:, 2].unique()), [], {}
-    for domain, group in _by_domain(table):
-        panel = Panel(domain, parameter, metric(name).title, axis)
-        _scale_values(panel, group.iloc[:, 4:].to_numpy(), metric(name).is_share, 1)
-        for line, rows in group.groupby(group.iloc[:, 2], sort=False):
-            x, pen = rows.iloc[:, 3].map(places).to_numpy(float), _pen(line, order)
-            estimates = rows.iloc[:, 4:].to_numpy()[np.argsort(x)]
+    parameter, known = table.columns[3], metric(table.columns[4])
+    table = table.set_axis(["domain", "_", "line", "x", "mean", "low", "high"], axis=1)
+    values = table["x"].dropna().unique().tolist()
+    numeric = all(type(v) in (int, float) and np.isfinite(v) for v in values)
+    places = dict(zip(values, values if numeric else range(len(values)), strict=True))
+    table = table.assign(x=table["x"].map(places).astype(float))
+    order = list(table["line"].unique())
+    figure, lines = panels(table["domain"].unique(), 3, _ASPECT), {}
+    for axes, group in _by_domain(figure, table):
+        for name, rows in group.sort_values("x").groupby("line", sort=False):
+            x, mean, low, high = rows.iloc[:, 3:].to_numpy().T
+            colour = _style(name, order)["color"]
             if np.isnan(x).all():
-                x, pen = np.array(axis[:2]), pen._replace(dashes="--")
-                mean, low, high = estimates[[0, 0]].T
-                panel.areas([(x, low, high)], [pen.colour], _BAND_OPACITY)
+                lines[name] = axes.axhline(mean[0], color=colour, linestyle="--")
+                axes.axhspan(low[0], high[0], color=colour, alpha=0.17, lw=0)
             else:
-                x, (mean, low, high) = np.sort(x), estimates.T
-                bars = np.array([[x, low], [x, high]]).transpose(2, 0, 1)
-                panel.lines(list(bars), [Pen(pen.colour)], width=0.7)
-                panel.artists.append(_dots(x, mean, pen))
-            panel.lines([np.column_stack([x, mean])], [pen])
-            pens[line] = pen
-        panels.append(panel)
-    return Sheet(panels, 3, _ASPECT, pens if len(pens) > 1 else None)
+                (lines[name],) = axes.plot(x, mean, marker="o", **_style(name, order))
+                axes.vlines(x, low, high, colour, lw=0.7)
+        label(axes.xaxis, parameter)
+        if not numeric:
+            texts = [wrapped(str(value), 1.8 / len(values)) for value in values]
+            axes.set_xticks(range(len(values)), texts)
+        elif 0 < 10 * min(values) <= max(values):
+            axes.set_xscale("log")
+            axes.minorticks_off()
+            axes.xaxis.set_major_locator(FixedLocator(sorted(values), nbins=5))
+            axes.xaxis.set_major_formatter("{x:g}")
+        _scale_values(axes, group.iloc[:, 4:].to_numpy(), known.title, known.is_share)
+    if len(lines) > 1:
+        add_legend(figure, {name: lines[name] for name in order})
+    return figure
 
 
-def plot_improvement(table: pd.DataFrame, order: Sequence[str]) -> Sheet:
+def _draw_intervals(
+    axes: Axes, rows: pd.DataFrame, names: Iterable[str], order: Sequence[str]
+) -> None:
+    """Draws each row's estimate as a dot on its interval, in its algorithm's colour."""
+    y, (estimate, low, high) = range(len(rows)), rows.iloc[:, -3:].to_numpy(float).T
+    colours = [_style(name, order)["color"] for name in rows["algorithm"]]
+    axes.hlines(y, low, high, colours, lw=6, alpha=0.4)
+    axes.scatter(estimate, y, c=colours)
+    axes.set_yticks(y, [wrapped(name, 1.3) for name in names])
+    axes.set_ylim(len(rows) - 0.5, -0.5)
+
+
+def plot_means(table: pd.DataFrame, order: Sequence[str], title: str) -> Figure:
+    """Draws a panel for each domain, with each algorithm's mean and its interval."""
+    figure = panels(table["domain"].unique(), 2, 0.08 * table["algorithm"].nunique())
+    for axes, rows in _by_domain(figure, table):
+        _draw_intervals(axes, rows, rows["algorithm"], order)
+        label(axes.xaxis, title)
+    return figure
+
+
+def plot_improvement(table: pd.DataFrame, order: Sequence[str]) -> Figure:
     """Draws each algorithm's probability of beating its baseline."""
-    several, count = table["baseline"].nunique() > 1, len(table)
+    several = table["baseline"].nunique() > 1
     title = "" if several else f"Against {table['baseline'].iloc[0]}"
-    x = scale(-0.03, 1.03, ticks=5)
-    panel, ticks = Panel(title, "Probability of improvement", "", x), []
-    panel.lines([[(0.5, 0), (0.5, count)]], [Pen("grey", "--")], width=0.6)
-    for y, row in zip(count - 0.5 - np.arange(count), table.itertuples(), strict=True):
-        pen = Pen(_pen(row.algorithm, order).colour)
-        bar = np.array([[row.low, row.high], [y - 0.2] * 2, [y + 0.2] * 2])
-        panel.areas([bar], [pen.colour], alpha=0.4)
-        panel.artists.append(_dots([row.probability], [y], pen))
-        against = f" vs {row.baseline}" if several else ""
-        ticks.append((y, wrapped(row.algorithm + against, 1.3)))
-    panel.y = Scale(0, count, tuple(ticks))
-    lines = max(name.count("\n") for _, name in ticks) + 1
-    return Sheet([panel], 1, count * (0.04 + 0.07 * lines))
+    names = table["algorithm"] + (" vs " + table["baseline"] if several else "")
+    lines = max(wrapped(name, 1.3).count("\n") for name in names) + 1
+    figure = panels([title], 1, len(table) * (0.03 + 0.04 * lines))
+    _draw_intervals(figure.axes[0], table, names, order)
+    figure.axes[0].axvline(0.5, color="grey", linestyle="--", lw=0.6)
+    figure.axes[0].set(xlim=(-0.03, 1.03), xlabel="Probability of improvement")
+    return figure
+
+
+def plot_shares(shares: Mapping[str, pd.DataFrame]) -> Figure:
+    """Draws each algorithm's use of its kinds of emitter, as stacked shares."""
+    kinds = list(dict.fromkeys(kind for table in shares.values() for kind in table))
+    palette: Any = _COLOURS[:-1]
+    if len(kinds) > len(palette):
+        palette = mpl.colormaps["turbo"](np.linspace(0, 1, len(kinds)))
+    figure, areas = panels([*shares], 3, 0.5, sharey=True), {}
+    for axes, table in zip(figure.axes, shares.values(), strict=True):
+        edges = np.append(table.index, table.index[-1] + table.index[1])
+        # Each area reaches down to 0 behind the lower ones, which leaves no seams.
+        for kind, top in reversed([*table.cumsum(axis=1).items()]):
+            colour = palette[kinds.index(kind)]
+            areas[kind] = axes.add_artist(StepPatch(top, edges, fc=colour, lw=0))
+        axes.set(xlim=(0, edges[-1]), ylim=(0, 1), yticks=[0, 0.5, 1])
+        label(axes.xaxis, "Evaluations")
+        label(axes.yaxis, "Share of evaluations", percent=True)
+    add_legend(figure, {kind: areas[kind] for kind in kinds})
+    return figure

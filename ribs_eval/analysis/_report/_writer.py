@@ -2,40 +2,34 @@
 
 import base64
 import inspect
+import itertools
 import os
-import warnings
-from collections.abc import Iterable, Mapping
-from importlib import resources
+from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import pandas as pd
 
 from ribs_eval._atomic import write_atomically
 from ribs_eval._messages import warn
-from ribs_eval._metrics import metric
-from ribs_eval.analysis._compare._compare import analyse, compare, names
+from ribs_eval.analysis._compare._compare import analyse, compare
 from ribs_eval.analysis._compare._comparison import Comparison
 from ribs_eval.analysis._compare._pairs import Baseline
-from ribs_eval.analysis._compare._runs import Results
-from ribs_eval.analysis._compare._wording import (
-    NAME_COLUMNS,
-    Table,
-    cell_text,
-    compared_metrics,
-    worded_tables,
-)
+from ribs_eval.analysis._compare._remarks import verdict
+from ribs_eval.analysis._compare._runs import Results, Runs, names
+from ribs_eval.analysis._compare._wording import worded_tables
 from ribs_eval.analysis._export import format_table, printable
 
-from . import _contents as contents
-from ._figure import render, style
-from ._labels import Typesetter
+from ._contents import Contents
+from ._figure import lacks_characters, render, style
 from ._latex import paper_floats, paper_table
 
-# Figures are sized for paper, and a screen wants them larger.
-_PIXELS_PER_INCH = 170
+_SCORING = ["metrics", "budget", "offset", "reference"]
+_PAGES = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__, ""), autoescape=True, trim_blocks=True
+)
+_PAGES.filters["text"] = lambda value: printable(str(value))
 
 
 def write_report(
@@ -76,6 +70,7 @@ def write_report(
 
     Example:
         >>> import tempfile
+        >>> import pandas as pd
         >>> runs = pd.DataFrame({"algorithm": ["old", "new"] * 3, "auc": range(1, 7)})
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     result = write_report(runs.assign(seed=[0, 0, 1, 1, 2, 2]), folder)
@@ -85,92 +80,52 @@ def write_report(
         [3.0, 4.0]
     """
     inspect.signature(compare).bind(results, **options)  # Names a mistyped option.
-    comparison, source = analyse(results, baseline, **options)
+    scoring = {name: options.pop(name) for name in _SCORING if name in options}
+    source = Runs(results, **scoring)
+    comparison = analyse(source, baseline, **options)
+    contents, tables = Contents(comparison, source), worded_tables(comparison)
+    parts = [] if sweep is None else [contents.sweeps(sweep)]
     asked = None if curves is None else names(curves)
-    plots = [
-        *contents.overall_plots(comparison),
-        *([] if sweep is None else contents.sweep_plots(comparison, sweep)),
-        *contents.curve_plots(comparison, source, asked, against),
-    ]
+    parts += [contents.curves(asked, against), contents.overall()]
     if source.has_elites:
-        plots += contents.archive_plots(comparison, source)
-        plots += contents.emitter_plots(source)
+        parts += [contents.ccdfs(), contents.emitters()]
+        parts.append(contents.archives("corrected", "Corrected objective"))
+        parts.append(contents.archives("archives", "Objective"))
 
-    folder = Path(out).expanduser()
-    folder.mkdir(parents=True, exist_ok=True)
-    tables = worded_tables(comparison)
-    _write_tables(comparison, tables, folder)
-    page = _template().render(
+    files: dict[str, str | bytes] = {"runs.csv": format_table(comparison.runs, "csv")}
+    figures, lacking = [], False
+    with style():
+        for section, stem, title, figure, data in itertools.chain(*parts):
+            images = render(figure)
+            files |= {f"{stem}.{fmt}": image for fmt, image in images.items()}
+            if data is not None:
+                files[f"{stem}.csv"] = format_table(data, "csv")
+            lacking = lacking or lacks_characters(figure)
+            svg = base64.b64encode(images["svg"]).decode()
+            figures.append((section, stem, title, svg, figure.get_figwidth()))
+    for name, table in tables.items():
+        files[f"{name}.csv"] = format_table(table.data, "csv")
+        files[f"{name}.md"] = format_table(table.frame(), "markdown")
+        files[f"{name}.tex"] = paper_table(table)
+    files["tables.tex"] = paper_floats(tables)
+    files["report.html"] = _PAGES.get_template("_report.html").render(
+        comparison=comparison,
+        verdict=verdict(comparison),
+        lead=contents.lead.title,
         tables=tables,
-        figures=_write_figures(plots, folder),
-        remarks=comparison.remarks,
-        run_count=len(comparison.runs),
-        first_metric=metric(compared_metrics(comparison)[0]).title,
-        name_columns=NAME_COLUMNS,
+        figures=figures,
         versions=source.study.manifest["versions"] if source.study else {},
         own_version=version("ribs_eval"),
     )
-    _write(folder / "report.html", page)
-    return comparison
 
-
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        autoescape=True, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters["text"] = lambda value: printable(cell_text(value))
-    source = resources.files(__package__).joinpath("_report.html")
-    return environment.from_string(source.read_text(encoding="utf-8"))
-
-
-def _write(path: Path, text: str) -> None:
-    write_atomically(path, f"{text}\n".encode())
-
-
-def _write_csv(table: pd.DataFrame, folder: Path, stem: str) -> None:
-    _write(folder / f"{stem}.csv", format_table(table, "csv"))
-
-
-def _write_tables(
-    comparison: Comparison, tables: Mapping[str, Table], folder: Path
-) -> None:
-    _write_csv(comparison.runs, folder, "runs")
-    for name, table in tables.items():
-        _write_csv(getattr(comparison, name), folder, name)
-        _write(folder / f"{name}.md", format_table(table.cells, "markdown"))
-        _write(folder / f"{name}.tex", paper_table(table))
-    _write(folder / "tables.tex", paper_floats(tables))
-
-
-def _write_figures(
-    plots: Iterable[contents.Plot], folder: Path
-) -> dict[str, list[dict[str, Any]]]:
-    """Saves each figure's files, and returns the figures by section of the page."""
-    sections: dict[str, list[dict[str, Any]]] = {}
-    with style(), warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        typesetter = Typesetter()
-        for plot in plots:
-            inches, files = render(plot.draw(), typesetter)
-            for fmt, data in files.items():
-                write_atomically(folder / f"{plot.stem}.{fmt}", data)
-            if plot.table is not None:
-                _write_csv(plot.table, folder, plot.stem)
-            sections.setdefault(plot.section, []).append(
-                {
-                    "title": plot.title,
-                    "file": f"{plot.stem}.pdf",
-                    "width": round(inches * _PIXELS_PER_INCH),
-                    "svg": base64.b64encode(files["svg"]).decode(),
-                }
-            )
-    # matplotlib warns once for each missing character.
-    for message in {str(warning.message) for warning in caught}:
-        if "missing from" not in message:
-            warn(message)
-    if any("missing from" in str(warning.message) for warning in caught):
+    folder = Path(out).expanduser()
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in files.items():
+        encoded = text if isinstance(text, bytes) else f"{text}\n".encode()
+        write_atomically(folder / name, encoded)
+    if lacking:
         warn(
             "The font lacks characters of some names, so the PDF and PNG figures show "
             "boxes. Name a font that has them in matplotlib's font.family."
         )
-    return sections
+    return comparison

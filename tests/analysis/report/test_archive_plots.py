@@ -4,14 +4,15 @@ import matplotlib.image
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from ribs.archives import CVTArchive, GridArchive
 
 from ribs_eval import study
 from ribs_eval.analysis import read_elites, read_study, write_report
-from ribs_eval.analysis._compare._elites import Elites
+from ribs_eval.analysis._compare._elites import Elites, reference_cells
 from ribs_eval.analysis._report._archive_plots import best_in_cells, plot_archives
 from ribs_eval.analysis._report._figure import render, style
-from ribs_eval.analysis._report._labels import Typesetter
 
 
 def elites_of(archive):
@@ -20,7 +21,8 @@ def elites_of(archive):
     archive.add(np.empty((60, 0)), x.sum(axis=1), x)
     names = [f"m{i}" for i in range(count)]
     empty = Elites(x.sum(axis=1), x, None, np.empty(0), (), None, names)
-    return empty.moved_to(archive)
+    cells = reference_cells(archive, [np.zeros((count, 2))], "d")
+    return empty._replace(**cells).best_in_each_cell()
 
 
 def grid(*dims):
@@ -50,16 +52,15 @@ def test_a_heatmap_has_the_archives_own_cells(dims, pair):
 )
 def test_each_place_has_the_colour_of_its_cell(make):
     archive = make()
-    sheet = plot_archives({("a", ""): elites_of(archive)}, "Objective")
-    colours = sheet.colours[0]
     with style():
-        files = render(sheet._replace(colours=None), Typesetter())[1]
-    pixels = matplotlib.image.imread(io.BytesIO(files["png"]))[::-1, :, :3]
-    painted = pixels.min(axis=2) < 0.97
-    rows, columns = (np.flatnonzero(painted.mean(axis) > 0.6) for axis in (1, 0))
+        figure = plot_archives({("a", ""): elites_of(archive)}, "Objective")
+        png = render(figure)["png"]
+    pixels = matplotlib.image.imread(io.BytesIO(png))[::-1, :, :3]
+    (axes,) = figure.axes
+    colours = ScalarMappable(Normalize(*axes.child_axes[0].get_ylim()), "viridis")
     places = np.random.default_rng(2).uniform(size=(300, 2))
-    y = (rows[0] + places[:, 1] * np.ptp(rows)).round().astype(int)
-    x = (columns[0] + places[:, 0] * np.ptp(columns)).round().astype(int)
+    shares = (axes.transData - figure.transFigure).transform(3 * places - 1)
+    x, y = (shares * pixels.shape[1::-1]).astype(int).T
     filled, found = archive.retrieve(3 * places - 1)
     expected = np.where(
         filled[:, None], colours.to_rgba(found["objective"])[:, :3], 0.933
@@ -70,16 +71,17 @@ def test_each_place_has_the_colour_of_its_cell(make):
 
 @pytest.mark.parametrize(("count", "panels"), [(1, 1), (3, 3), (4, 6), (9, 1)])
 def test_every_measure_is_shown_by_name(count, panels):
-    sheet = plot_archives({("a", ""): elites_of(cvt(count))}, "Objective")
-    assert len(sheet.panels) == panels
     with style():
-        svg = render(sheet, Typesetter())[1]["svg"].decode()
+        figure = plot_archives({("a", ""): elites_of(cvt(count))}, "Objective")
+        svg = render(figure)["svg"].decode()
+    assert len(figure.axes) == panels
     assert all(f">m{i}<" in svg for i in range(count))
 
 
 def test_a_noisy_studys_archives_and_ccdf(tmp_path):
     def evaluate(x, seeds):
-        return x[:, 2] + np.remainder(seeds, 7), np.tanh(x[:, :2])
+        noise = np.remainder(seeds, 7)
+        return x[:, 2] + noise, np.tanh(x[:, :2]) + 0.1 * (noise[:, None] - 3)
 
     shape = {"solution_dim": 3, "ranges": [(-1, 1)] * 2, "dims": (5, 5)}
     domain = study.Domain(evaluate, stochastic=True, measure_names=["u", "v"], **shape)
@@ -88,14 +90,23 @@ def test_a_noisy_studys_archives_and_ccdf(tmp_path):
     result = write_report(tmp_path, tmp_path / "out", curves=[])
     assert result.tables()["settings"]["Repeats"][0] == "2"
 
-    median = read_study(tmp_path).sort_values("auc")["seed"].iloc[1]
+    median = read_study(tmp_path).sort_values("corrected_qd_score")["seed"].iloc[1]
     for kind in ["archives", "corrected"]:
         (file,) = tmp_path.glob(f"out/{kind}-*.svg")
         assert all(
             s in file.read_text("utf-8") for s in [f"seed {median}<", ">u<", ">v<"]
         )
-    ccdf = pd.read_csv(tmp_path / "out/ccdf.csv")
+    ccdf = pd.read_csv(tmp_path / "out/ccdf-claimed.csv")
     runs = [read_elites(tmp_path, "d", "map_elites", seed) for seed in range(3)]
     objectives = np.concatenate([run["objective"] for run in runs])
     above = (objectives >= ccdf[["objective"]].to_numpy() - 1e-12).sum(axis=1)
+    np.testing.assert_allclose(ccdf["coverage"], above / 75)
+
+    corrected = []
+    for run in runs:
+        archive = GridArchive(solution_dim=3, dims=(5, 5), ranges=shape["ranges"])
+        archive.add(run["solution"], run["mean_objective"], run["mean_measures"])
+        corrected += archive.data("objective").tolist()
+    ccdf = pd.read_csv(tmp_path / "out/ccdf.csv")
+    above = (corrected >= ccdf[["objective"]].to_numpy() - 1e-12).sum(axis=1)
     np.testing.assert_allclose(ccdf["coverage"], above / 75)

@@ -50,3 +50,17 @@ def test_tables_fit_a_two_column_page_without_shrinking(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
     assert not re.findall(r"Overfull.*|Float too large.*", done.stdout)
+
+
+@pytest.mark.parametrize("name", ["top p", "Seeds", "Domain", "x (lower is better)"])
+def test_a_metrics_name_is_never_read_for_its_meaning(name):
+    runs = pd.DataFrame({"algorithm": [*"aaabbb"], name: [1, 2, 3, 5, 6, 8]})
+    found = worded_tables(compare(runs, metrics=[name]))
+    plain = worded_tables(compare(runs.rename(columns={name: "x"}), metrics=["x"]))
+    for table in ["summary", "ratios"]:
+        ours, theirs = (
+            paper_table(t[table]).split(r"\midrule") for t in (found, plain)
+        )
+        assert name in ours[0].replace(r"\\", " ")
+        assert ours[1:] == theirs[1:]
+    assert paper_table(found["ratios"]).count(r"& p \\") == 1

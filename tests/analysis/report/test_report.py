@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 from ribs_eval import study
-from ribs_eval.analysis import compare, read_study, write_report
-from ribs_eval.analysis._report._emitter_shares import mean_shares
-from ribs_eval.analysis._study_reader import StudyFolder
+from ribs_eval.analysis import read_study, write_report
+from ribs_eval.analysis._compare._runs import Runs
+from ribs_eval.analysis._report._bands import mean_shares
 
 SAMPLE = Path(__file__).parents[2] / "samples" / "study_v1"
 
@@ -49,8 +49,14 @@ def test_a_studys_report_has_everything_and_loads_nothing(tmp_path):
     page = Page(tmp_path / "out")
     assert all(address.startswith("data:") for address in page.addresses)
     assert any("no licence" in text for text in page.texts)
-    assert {*result.tables()["summary"]["AUC"]} <= {*page.texts}
-    *_, curves, coverage, _, _, archives, emitters = page.figures()
+    text = "".join(page.texts)
+    assert all(cell in text for cell in result.tables()["summary"]["AUC"])
+    assert (
+        text.index("has the best mean AUC")
+        < text.index("curves.pdf")
+        < text.index("no licence")
+    )
+    curves, coverage, *_, archives, emitters = page.figures()
     assert "Coverage" in coverage
     assert {"1,200", "540", "0-1", "Offset"} <= {*page.texts}
     assert {"map_elites", "me_map_elites"} <= curves & archives
@@ -77,7 +83,7 @@ def test_names_stay_text(tmp_path):
     assert len(caught) == 1
     page = Page(tmp_path)
     assert not {"script", "i"} & page.tags
-    assert {*names, '"><i>', r"a\x1b\x00b"} <= {*page.texts} & page.figures()[-1]
+    assert {*names, '"><i>', r"a\x1b\x00b"} <= {*page.texts} & page.figures()[0]
     assert ",'=1+1," in (tmp_path / "summary.csv").read_text(encoding="utf-8")
     assert r"\oops" not in (tmp_path / "summary.tex").read_text(encoding="utf-8")
 
@@ -106,10 +112,10 @@ def test_a_table_of_runs_gives_no_curves(tmp_path):
 
 
 def test_shares_start_as_the_bandit_does():
-    folder = StudyFolder(SAMPLE)
-    (_, single), (_, pool) = compare(folder.table()).runs.groupby("algorithm")
-    assert mean_shares(folder, single) is None
-    shares = mean_shares(folder, pool)
+    source = Runs(SAMPLE)
+    (_, single), (_, pool) = source.table.groupby("algorithm")
+    assert mean_shares(source, single).empty
+    shares = mean_shares(source, pool)
     np.testing.assert_allclose(shares.sum(axis=1), 1)
     assert shares.iloc[0]["CMA-ES obj"] == 1
 

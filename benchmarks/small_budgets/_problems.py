@@ -120,7 +120,7 @@ PROBLEMS = {
         fails=True,
     ),
     "rastrigin": _in_box(study.rastrigin(10, (25, 25)), 1500),
-    "six_measures": Problem(study.sphere(24, measures=6, centroids=500), 1000),
+    "six_measures": _in_box(study.sphere(24, measures=6, centroids=500), 1000),
     "maze": Problem(study.maze((20, 20)), 1500),
     "support_vectors": _boxed(
         _support_vectors,

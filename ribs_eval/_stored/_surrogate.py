@@ -2,4 +2,13 @@
 
 from ._entry import Entry
 
-ENTRIES: dict[str, Entry] = {}
+ENTRIES = {
+    tag: Entry(f"selection._portfolio._surrogate.{path}")
+    for tag, path in {
+        "Surrogate": "_source:Surrogate",
+        "SurrogateCalibration": "_expected_gain:Calibration",
+        "SurrogateCellFinder": "_cells:CellFinder",
+        "SurrogateModel": "_model:Model",
+        "GaussianProcess": "_gaussian_process:GaussianProcess",
+    }.items()
+}

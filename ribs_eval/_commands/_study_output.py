@@ -39,7 +39,6 @@ def echo_comparison(analyse: Callable[[], Any], fmt: str) -> None:
     """Prints the comparison that ``analyse`` returns, and then its findings."""
     from ribs_eval._messages import command_line
     from ribs_eval.analysis import format_table
-    from ribs_eval.analysis._compare._comparison import flat_table
     from ribs_eval.analysis._compare._remarks import verdict
     from ribs_eval.analysis._compare._wording import worded_tables
     from ribs_eval.analysis._report._latex import paper_floats
@@ -48,7 +47,7 @@ def echo_comparison(analyse: Callable[[], Any], fmt: str) -> None:
         comparison = analyse()
     tables = worded_tables(comparison)
     if fmt in ("csv", "json"):
-        click.echo(format_table(flat_table(comparison), fmt))
+        click.echo(format_table(_flat_table(comparison), fmt))
     elif fmt == "latex":
         click.echo(paper_floats(tables))
     else:
@@ -62,3 +61,24 @@ def echo_comparison(analyse: Callable[[], Any], fmt: str) -> None:
         say_once("Note", remark)
     if sentence := verdict(comparison):
         say_once("Verdict", sentence)
+
+
+def _flat_table(comparison: Any) -> Any:
+    """Returns the summary, with the ratios as columns such as ``auc_ratio_low``."""
+    keys = ["domain", "algorithm"]
+    baselines = comparison.ratios[[*keys, "baseline", "pairs"]].drop_duplicates()
+    table = comparison.summary.merge(baselines.astype({"pairs": "Int64"}), "left", keys)
+    for metric, rows in comparison.ratios.groupby("metric", sort=False):
+        names = {"ratio": "ratio", "low": "ratio_low", "high": "ratio_high"}
+        names |= {name: name for name in ["p", "p_holm", "p_holm_all"]}
+        names |= {"remark": "remark"} if (rows["remark"] != "").any() else {}
+        renamed = {old: f"{metric}_{new}" for old, new in names.items()}
+        table = table.merge(rows[[*keys, *names]].rename(columns=renamed), "left", keys)
+    if len(comparison.reach):
+        # An algorithm that is also a baseline has two rows; keep its comparison.
+        reach = comparison.reach
+        own = reach["algorithm"] == reach["baseline"]
+        reach = reach.loc[own.sort_values(kind="stable").index].drop_duplicates(keys)
+        reach = reach.drop(columns=["baseline", "runs"]).set_index(keys)
+        table = table.join(reach.add_prefix("reach_"), keys)
+    return table

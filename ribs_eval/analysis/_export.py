@@ -68,11 +68,30 @@ def format_table(frame: pd.DataFrame, fmt: str = "table") -> str:
         a,1.5
         '=b,20.25
     """
-    if fmt not in _RENDERERS:
-        raise ValueError(f"Unknown format {fmt!r}. Use one of {', '.join(_RENDERERS)}.")
     header = [str(name) for name in frame.columns]
     columns = [[_plain(value) for value in column] for _, column in frame.items()]
-    return _RENDERERS[fmt](header, columns)
+    rows = zip(*columns, strict=True)
+    if fmt == "table":
+        return "\n".join(_lines(header, columns, str, DataRow("", "  ", "")))
+    if fmt == "markdown":
+        escape = functools.partial(_MARKDOWN.sub, r"\\\g<0>")
+        row = DataRow("| ", " | ", " |")
+        return "\n".join(_lines(header, columns, escape, row, ":"))
+    if fmt == "latex":
+        top, _, *body = _lines(header, columns, latex_text, DataRow("", " & ", r" \\"))
+        sides = "".join("r" if _is_numeric(column) else "l" for column in columns)
+        body = [r"\hline", top, r"\hline", *body, r"\hline"]
+        return "\n".join([rf"\begin{{tabular}}{{{sides}}}", *body, r"\end{tabular}"])
+    if fmt == "csv":
+        text = io.StringIO()
+        cells = (map(_csv_cell, row) for row in [header, *rows])
+        csv.writer(text, lineterminator="\n").writerows(cells)
+        return text.getvalue().removesuffix("\n")
+    if fmt == "json":
+        return format_json([dict(zip(header, row, strict=True)) for row in rows])
+    raise ValueError(
+        f"Unknown format {fmt!r}. Use one of table, csv, json, markdown, latex."
+    )
 
 
 def format_json(data: Any) -> str:
@@ -199,26 +218,10 @@ def _lines(
     return [top, dashes, *rows]
 
 
-def _table(header: list[str], columns: list[list[Any]]) -> str:
-    return "\n".join(_lines(header, columns, str, DataRow("", "  ", "")))
-
-
-def _markdown(header: list[str], columns: list[list[Any]]) -> str:
-    escape = functools.partial(_MARKDOWN.sub, r"\\\g<0>")
-    return "\n".join(_lines(header, columns, escape, DataRow("| ", " | ", " |"), ":"))
-
-
 def latex_text(text: str) -> str:
     """Escapes text so that LaTeX prints it as it is."""
     escaped = "".join(_LATEX.get(c, c) for c in text)
     return re.sub("-(?=-)", "-{}", escaped)
-
-
-def _latex(header: list[str], columns: list[list[Any]]) -> str:
-    top, _, *rows = _lines(header, columns, latex_text, DataRow("", " & ", r" \\"))
-    alignment = "".join("r" if _is_numeric(column) else "l" for column in columns)
-    body = [r"\hline", top, r"\hline", *rows, r"\hline"]
-    return "\n".join([rf"\begin{{tabular}}{{{alignment}}}", *body, r"\end{tabular}"])
 
 
 def _csv_cell(value: Any) -> Any:
@@ -228,26 +231,3 @@ def _csv_cell(value: Any) -> Any:
         return value
     text = printable(str(value))
     return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
-
-
-def _csv(header: list[str], columns: list[list[Any]]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        map(_csv_cell, row) for row in [header, *zip(*columns, strict=True)]
-    )
-    return text.getvalue().removesuffix("\n")
-
-
-def _json(header: list[str], columns: list[list[Any]]) -> str:
-    return format_json(
-        [dict(zip(header, row, strict=True)) for row in zip(*columns, strict=True)]
-    )
-
-
-_RENDERERS = {
-    "table": _table,
-    "csv": _csv,
-    "json": _json,
-    "markdown": _markdown,
-    "latex": _latex,
-}

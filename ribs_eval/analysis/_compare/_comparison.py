@@ -74,24 +74,3 @@ class Comparison(Stored):
         tables = map(format_table, self.tables().values())
         remarks = "\n".join(map(printable, self.remarks))
         return "\n\n".join([verdict(self), *tables, remarks]).strip()
-
-
-def flat_table(comparison: Comparison) -> pd.DataFrame:
-    """Returns the summary, with the ratios as columns such as ``auc_ratio_low``."""
-    keys = ["domain", "algorithm"]
-    baselines = comparison.ratios[[*keys, "baseline", "pairs"]].drop_duplicates()
-    table = comparison.summary.merge(baselines.astype({"pairs": "Int64"}), "left", keys)
-    for metric, rows in comparison.ratios.groupby("metric", sort=False):
-        names = {"ratio": "ratio", "low": "ratio_low", "high": "ratio_high"}
-        names |= {name: name for name in ["p", "p_holm", "p_holm_all"]}
-        names |= {"remark": "remark"} if (rows["remark"] != "").any() else {}
-        renamed = {old: f"{metric}_{new}" for old, new in names.items()}
-        table = table.merge(rows[[*keys, *names]].rename(columns=renamed), "left", keys)
-    if len(comparison.reach):
-        # An algorithm that is also a baseline has two rows; keep its comparison.
-        reach = comparison.reach
-        own = reach["algorithm"] == reach["baseline"]
-        reach = pd.concat([reach[~own], reach[own]]).drop_duplicates(keys)
-        reach = reach.drop(columns=["baseline", "runs"]).set_index(keys)
-        table = table.join(reach.add_prefix("reach_"), keys)
-    return table

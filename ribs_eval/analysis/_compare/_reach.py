@@ -3,7 +3,8 @@
 import contextlib
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,6 @@ from ._statistics import p_value, speedup_interval
 REACH_COLUMNS = ["domain", "algorithm", "baseline", "metric", "target", "runs"]
 REACH_COLUMNS += ["reached", "evaluations", "budget", "speedup", "speedup_is"]
 REACH_COLUMNS += ["low", "high", "p", "p_holm_all"]
-_COSTS = ["not_yet", "cost"]
 
 
 def _target(reach: Any, baseline: pd.Series, domain: str) -> float:
@@ -40,48 +40,41 @@ def _target(reach: Any, baseline: pd.Series, domain: str) -> float:
     return number / 100 * baseline.mean() if share else number
 
 
-class _Goal(NamedTuple):
-    """A score to reach: ``sign`` is -1 if it is reached from above."""
+def _costs(
+    source: Runs, name: str, target: float, lower: bool, runs: Any, grid: Any = None
+) -> np.ndarray:
+    """Returns for each run its last count short of the target, and its first there.
 
-    source: Runs
-    name: str
-    target: float
-    sign: int
-
-    def costs(self, runs: pd.DataFrame, grid: np.ndarray | None = None) -> np.ndarray:
-        """Returns for each run its last count short of the target, and its first there.
-
-        For a run that never arrives, they are its budget and infinity.
-        """
-        costs = []
-        for row, budget in runs["evaluations"].items():
-            curves = self.source.curves(row, [self.name])
-            x, y = curves["evaluations"].astype(float), curves[self.name]
-            if grid is not None:
-                x, y = grid, on_grid(x, y, grid)
-            logged = ~np.isnan(y) & (x <= budget)
-            # The mean of equal scores can round to just above them.
-            there = self.sign * (y - self.target) >= -1e-12 * abs(self.target)
-            first = x[logged & there].min(initial=np.inf)
-            # A log's point at 0 evaluations would make a ratio undefined.
-            costs.append([x[logged & (x < first)].max(initial=0), max(first, 1)])
-        return np.array(costs)
+    For a run that never arrives, they are its budget and infinity.
+    """
+    costs = []
+    for row, budget in runs["evaluations"].items():
+        curves = source.curves(row, [name])
+        x, y = curves["evaluations"].astype(float), curves[name]
+        if grid is not None:
+            x, y = grid, on_grid(x, y, grid)
+        logged = ~np.isnan(y) & (x <= budget)
+        # The mean of equal scores can round to just above them.
+        there = (target - y if lower else y - target) >= -1e-12 * abs(target)
+        first = x[logged & there].min(initial=np.inf)
+        # A log's point at 0 evaluations would make a ratio undefined.
+        costs.append([x[logged & (x < first)].max(initial=0), max(first, 1)])
+    return np.array(costs)
 
 
-def _against(
-    goal: _Goal, ours: pd.DataFrame, theirs: pd.DataFrame, test: str
-) -> dict[str, Any]:
+def _against(source: Runs, costs: Any, ours: Any, theirs: Any, test: str) -> Any:
     """Returns the speedup, its interval and its test."""
     both = pd.concat([ours, theirs])
     budget = both["evaluations"].min()
-    low, high = speedup_interval(*(runs[_COSTS].to_numpy() for runs in (ours, theirs)))
+    low, high = speedup_interval(costs(ours), costs(theirs))
     # Small batches would otherwise be seen to arrive sooner.
-    points = (goal.source.curves(row, [])["evaluations"] for row in both.index)
-    if (grid := common_grid(points, budget)) is not None:
-        ours, theirs = (
-            r.assign(cost=goal.costs(r, grid)[:, 1]) for r in (ours, theirs)
-        )
-        budget = grid.max(initial=1)
+    grid = common_grid(
+        (source.curves(r, [])["evaluations"] for r in both.index), budget
+    )
+    budget = budget if grid is None else grid.max(initial=1)
+    ours, theirs = (
+        runs.assign(cost=costs(runs, grid)[:, 1]) for runs in (ours, theirs)
+    )
     *samples, pairs = matched(ours, theirs)
     x, y = (runs["cost"].to_numpy() for runs in samples)
     if test == "t":
@@ -121,20 +114,13 @@ def reach_rows(
         present = [base for base in bases.values() if base in algorithms]
         for base in dict.fromkeys(present or algorithms) if domain in targets else []:
             target = _target(targets[domain], algorithms[base][name], domain)
-            goal, timed = _Goal(source, name, target, -1 if lower else 1), {}
-            labels = {"domain": domain, "baseline": base, "metric": name}
+            costs = partial(_costs, source, name, target, lower)
             for algorithm in [base, *(a for a in algorithms if bases.get(a) == base)]:
-                runs = algorithms[algorithm][["seed", "evaluations"]].copy()
-                runs[_COSTS] = goal.costs(runs)
-                timed[algorithm] = runs
-                row = {
-                    "algorithm": algorithm,
-                    "target": target,
-                    "runs": len(runs),
-                    "reached": np.isfinite(runs["cost"]).sum(),
-                    "evaluations": np.median(runs["cost"]),
-                    "budget": runs["evaluations"].min(),
-                }
+                runs = algorithms[algorithm]
+                cost, budget = costs(runs)[:, 1], runs["evaluations"].min()
+                values = [domain, algorithm, base, name, target, len(runs)]
+                values += [np.isfinite(cost).sum(), np.median(cost), budget]
+                row = dict(zip(REACH_COLUMNS, values, strict=False))
                 if algorithm != base:
-                    row |= _against(goal, runs, timed[base], test)
-                yield labels | row
+                    row |= _against(source, costs, runs, algorithms[base], test)
+                yield row

@@ -11,6 +11,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
+from matplotlib.transforms import ScaledTranslation, blended_transform_factory
 
 from ribs_eval.analysis._compare._elites import Elites, spanning
 
@@ -22,6 +23,7 @@ _MOST_PIXELS = 500
 _MOST_PAIRED = 4
 _MOST_LINES = 500
 _MOST_NAMED_AXES = 12
+_LONGEST_ROW = 36  # Characters; the names of the axes then stand upright.
 # Beyond this many shapes, vector files grow large and slow.
 _MOST_SHAPES = 1000
 
@@ -52,6 +54,7 @@ def _draw_pair(
     axes: Axes, elites: Elites, pair: tuple[int, ...], norm: Normalize
 ) -> None:
     """Draws the archive as seen along two measures, or its only one."""
+    axes.locator_params(nbins=3, min_n_ticks=2)
     xlim, ylim, *_ = *elites.ranges[[*pair]], (0, 1)
     if elites.dims:
         best = np.atleast_2d(best_in_cells(elites, pair).T)
@@ -67,7 +70,6 @@ def _draw_pair(
             x, y, size, elites.objective[order], norm=norm, lw=0, rasterized=many
         )
     axes.set(xlim=xlim, ylim=ylim, facecolor="#eeeeee")
-    axes.locator_params(nbins=3)
     axes.yaxis.set_visible(len(pair) > 1)
     for axis, measure in zip([axes.xaxis, axes.yaxis], pair, strict=False):
         label(axis, elites.names[measure], always=len(elites.ranges) > 2)
@@ -86,7 +88,8 @@ def _draw_parallel(axes: Axes, elites: Elites, norm: Normalize) -> None:
     axes.add_collection(lines)
     named = places[:: math.ceil(len(places) / _MOST_NAMED_AXES)]
     names = [elites.names[i].removeprefix("Measure ") for i in named]
-    axes.set_xticks(named, [wrapped(name, 2.6 / len(named)) for name in names])
+    upright = max(map(len, names)) * len(names) > _LONGEST_ROW
+    axes.set_xticks(named, [wrapped(n, 0.9) for n in names], rotation=90 * upright)
     axes.set(xlabel="Measure", ylim=(0, 1), yticks=[0, 0.5, 1])
     label(axes.yaxis, "Place in its range", percent=True)
 
@@ -105,7 +108,7 @@ def plot_archives(
         whole = spanning([elites.ranges for elites in every])
         every = [e._replace(ranges=whole) if e.cells is None else e for e in every]
     if others or count > _MOST_PAIRED:
-        figure = panels([*archives], 2, 0.45, sharey=True)
+        figure = panels([*archives], 2, 0.55, sharey=True)
         for axes, elites in zip(figure.axes, every, strict=True):
             _draw_parallel(axes, elites, norm)
     else:
@@ -113,13 +116,16 @@ def plot_archives(
         figure = panels(
             [title for title in archives for _ in pairs],
             len(pairs) if count > 2 else 5,
-            0.85 if count > 1 else 0.2,
+            0.8 if count > 1 else 0.2,
             sharey=count == 2 and all((e.ranges == whole).all() for e in every),
         )
         views = itertools.product(every, pairs)
         for axes, (elites, pair) in zip(figure.axes, views, strict=True):
             _draw_pair(axes, elites, pair, norm)
     corner = figure.axes[figure.axes[0].get_gridspec().ncols - 1]
-    bar = corner.inset_axes((1.04, 0, 0.05, 1))
+    # Inches to the right of the first row, and as high as it.
+    right = figure.dpi_scale_trans + ScaledTranslation(1, 0, corner.transAxes)
+    place = blended_transform_factory(right, corner.transAxes)
+    bar = corner.inset_axes((0.08, 0, 0.09, 1), transform=place)
     figure.colorbar(ScalarMappable(norm), bar, label=colour_title)
     return figure

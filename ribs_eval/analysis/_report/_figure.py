@@ -81,7 +81,7 @@ def panels(
     grid = figure.subplots(rows, columns, squeeze=False, **options)
     for axes, title in zip(grid.flat, texts, strict=False):
         axes.set_title(title)
-        axes.locator_params(nbins=4 if columns > 2 else 5, steps=[1, 2, 2.5, 5, 10])
+        axes.locator_params(nbins=4, min_n_ticks=3, steps=[1, 2, 2.5, 5, 10])
     for axes in grid.flat[len(titles) :]:
         axes.remove()
     return figure
@@ -135,7 +135,9 @@ def _lay_out(figure: Figure) -> None:
                 FixedLocator(ticks[(low <= ticks) & (ticks <= high)])
             )
     before = [axes.bbox.min for axes in figure.axes]
-    figure.tight_layout(pad=0.4, rect=(0, legend / figure.get_figheight(), 1, 1))
+    figure.tight_layout(
+        pad=0.4, h_pad=1, rect=(0, legend / figure.get_figheight(), 1, 1)
+    )
     figure.set_layout_engine(None)
     for axes, (left, bottom) in zip(figure.axes, before, strict=True):
         x, y = axes.yaxis.label.get_position()[0], axes.xaxis.label.get_position()[1]

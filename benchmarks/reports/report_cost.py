@@ -1,18 +1,19 @@
-"""The time and memory of `ribs-eval report`, beside another version's. Needs POSIX."""
+"""The time and memory of `ribs-eval report`, beside an earlier commit's. Needs POSIX."""
 
-import argparse
 import io
+import itertools
 import json
 import os
 import subprocess
 import sys
 import tempfile
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common.publish import publish
+from benchmarks.common import harness
 from benchmarks.common.tables import markdown
 from ribs_eval import _study_format as layout
 
@@ -21,13 +22,20 @@ DOMAINS = ["sphere", "rastrigin", "plateau", "arm"]
 # The number of emitters of each algorithm, and of their kinds.
 ALGORITHMS = {"a": (1, 1), "b": (1, 1), "c": (15, 1), "d": (60, 4), "e": (15, 1)}
 BATCH, ITERATIONS, CELLS = 540, 10_000, 10_000
+EARLIER = "5cea8d9"
+REAL = "map_elites,line_map_elites,cma_me_imp,cma_mae,me_map_elites,nash_parents"
+REAL += ",nash_portfolio"
+PLAN = [
+    {"study": "real", "seeds": 5, "turns": 3, "earlier": EARLIER},
+    {"study": "made up", "seeds": 5, "turns": 3, "earlier": EARLIER},
+    {"study": "made up", "seeds": 50, "turns": 1, "earlier": EARLIER},
+]
 # A child's peak memory starts at its parent's, so a small process goes between.
 METER = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
+import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, capture_output=True)
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss)
 """
 
 
@@ -83,52 +91,74 @@ def made_up_study(folder, seeds):
                     np.save(file, values)
 
 
-def measure(source, folder):
-    """Returns wall seconds, CPU seconds, peak MB and the number of figures."""
-    with tempfile.TemporaryDirectory() as out:
-        command = ["-m", "ribs_eval.cli", "report", folder, "--out", out]
-        text = subprocess.check_output(
-            [sys.executable, "-c", METER, sys.executable, *command],
-            env=os.environ | {"PYTHONPATH": str(source)},
-            cwd=out,
+def command(source, *arguments):
+    """Runs `ribs-eval` of one checkout. Returns its CPU seconds and peak MB."""
+    call = [sys.executable, "-m", "ribs_eval.cli", *map(str, arguments)]
+    text = subprocess.check_output(
+        [sys.executable, "-c", METER, *call],
+        env=os.environ | {"PYTHONPATH": str(source)},
+        cwd=source,
+    )
+    seconds, peak = map(float, text.split())
+    return seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6
+
+
+def measure(checkout, study, seeds, turns, earlier):
+    if checkout is None:
+        sys.exit(f"Give --earlier, with a checkout of commit {earlier}.")
+    sources = {"then": checkout.resolve(), "now": ROOT}
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, "study")
+        if study == "real":
+            # The earlier commit writes it, as it cannot read later formats.
+            plan = f"--domains arm --algorithms {REAL} --seeds {seeds} --jobs 1"
+            plan += " --evaluations 2700 --reevaluations 2"
+            command(sources["then"], "bench", *plan.split(), "--out", folder)
+        else:
+            made_up_study(folder, seeds)
+        figures = {"runs": len([*folder.glob("runs/*.npz")])}
+        for _, (name, source) in itertools.product(range(turns), sources.items()):
+            out = Path(scratch, name)
+            seconds, peak = command(source, "report", folder, "--out", out)
+            figures.setdefault(f"seconds_{name}", []).append(round(seconds, 2))
+            figures[f"mb_{name}"] = round(peak)
+            figures[f"figures_{name}"] = len([*out.glob("*.pdf")])
+    return figures
+
+
+def page(rows):
+    table = []
+    for row in rows.itertuples():
+        then, now = np.mean(row.seconds_then), np.mean(row.seconds_now)
+        table.append(
+            {
+                "Study": row.study,
+                "Runs": f"{row.runs:,}",
+                "Figures": f"{row.figures_now} ({row.figures_then})",
+                "CPU seconds": f"{now:.1f} ({then:.1f})",
+                "Ratio of times": f"{now / then:.2f}",
+                "Peak MB": f"{row.mb_now} ({row.mb_then})",
+            }
         )
-        wall, cpu, peak = map(float, text.split())
-        unit = 1 if sys.platform == "darwin" else 1024
-        return wall, cpu, peak * unit / 1e6, len([*Path(out).glob("*.pdf")])
+    return f"""
+# The cost of a report
+
+`ribs-eval report` in a new process, imports included. In brackets is commit {EARLIER},
+which drew its own axes and ticks in place of matplotlib's. The two take turns on the
+same folder, and times are means of three turns, or one for the largest study. To measure,
+add `--earlier PATH` to the command, with a checkout of that commit.
+
+The real study has seven algorithms on the arm, with reevaluations. The made-up ones have
+{len(DOMAINS)} domains × {len(ALGORITHMS)} algorithms, and {ITERATIONS:,} iterations and
+{CELLS:,} elites in each run.
+
+{markdown(table)}
+"""
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--earlier", type=Path, help="A checkout of commit 79af865.")
-    earlier = parser.parse_args().earlier
-    versions = {"79af865": earlier.resolve()} if earlier else {}
-    versions["this one"] = ROOT
-    rows = []
-    with tempfile.TemporaryDirectory() as scratch:
-        for seeds, repeats in [(5, 2), (50, 1)]:
-            folder = Path(scratch, str(seeds))
-            made_up_study(folder, seeds)
-            rounds = [
-                [measure(source, folder) for source in versions.values()]
-                for _ in range(repeats)
-            ]
-            means = np.mean(rounds, axis=0)
-            for name, (wall, cpu, peak, figures) in zip(versions, means, strict=True):
-                row = {"Runs": f"{seeds * len(DOMAINS) * len(ALGORITHMS):,}"}
-                row |= {"Version": name, "Figures": f"{figures:.0f}"}
-                row |= {"Seconds": f"{wall:.1f}", "CPU seconds": f"{cpu:.1f}"}
-                row |= {"Speed": f"{means[0, 0] / wall:.1f}×"} if earlier else {}
-                rows.append(row | {"Peak MB": f"{peak:.0f}"})
-    publish(
-        __file__,
-        f"""
-# The cost of a report
-
-`ribs-eval report` in a new process, imports included, on {len(DOMAINS)} domains ×
-{len(ALGORITHMS)} algorithms with 5 and 50 seeds. The runs are made up, with
-{ITERATIONS:,} iterations and {CELLS:,} elites each. The versions take turns on the same
-folder; the figures for 100 runs are means of two turns.
-
-{markdown(rows)}
-""",
-    )
+    parser = harness.parser()
+    parser.add_argument("--earlier", type=Path, help=f"a checkout of commit {EARLIER}")
+    options = parser.parse_args()
+    timed = partial(measure, options.earlier)
+    harness.run(__file__, PLAN, timed, page, packages=["matplotlib"], options=options)

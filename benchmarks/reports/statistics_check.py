@@ -1,6 +1,7 @@
 """How often a comparison finds a difference that is not there, or misses the truth."""
 
-import json
+import functools
+import tempfile
 import warnings
 
 import numpy as np
@@ -8,16 +9,17 @@ import pandas as pd
 from ribs.archives import GridArchive
 from scipy import stats
 
-from benchmarks.common.publish import RUNS, publish
+from benchmarks.common import harness
 from benchmarks.common.tables import markdown
 from ribs_eval import analysis, study
 from ribs_eval.analysis._compare import _statistics as statistics
+from ribs_eval.analysis._compare._remarks import verdict
 
 SEEDS = [3, 5, 10]
 TRIALS, SLOW_TRIALS, WHOLE_TRIALS = 4_000, 1_000, 200
 DOMAINS, ALGORITHMS, METRICS = 4, 3, 3
 POOL, BUDGET = 60, 2160
-rng = np.random.default_rng()  # Each section seeds it.
+rng = np.random.default_rng()  # Each case seeds it.
 
 LAWS = {
     "Normal": lambda size: rng.normal(100, 10, size),
@@ -32,16 +34,17 @@ LAWS = {
 
 
 def percent(flags):
-    return f"{100 * np.mean(flags):.1f}"
+    return round(100 * np.mean(flags), 2)
 
 
 def covers(estimates, truth):
     _, low, high = np.transpose(estimates)
     # Too few runs for an interval: none is printed, so none is wrong.
-    return "-" if np.isnan(low).all() else percent((low <= truth) & (truth <= high))
+    return None if np.isnan(low).all() else percent((low <= truth) & (truth <= high))
 
 
-def false_findings(draw, seeds):
+def false_findings(law, seeds):
+    draw = LAWS[law]
     pairs = draw((TRIALS, 2, seeds))
     row = {
         title: percent([statistics.t_test(*x, paired=paired) < 0.05 for x in pairs])
@@ -55,7 +58,8 @@ def false_findings(draw, seeds):
     return row | {"Rank": percent(ranks), "Whole comparison": percent(found)}
 
 
-def coverage(draw, seeds):
+def coverage(law, seeds):
+    draw = LAWS[law]
     many = draw(2_000_000)
     levels = np.linspace(0.7, 1, DOMAINS)[:, None]
     iqm = stats.trim_mean(levels * many[:500_000], 0.25, axis=None)
@@ -87,48 +91,50 @@ def coverage(draw, seeds):
     }
 
 
-def by_law(measure):
-    return markdown(
-        [
-            {"Scores": name, "Seeds": str(seeds), **measure(draw, seeds)}
-            for name, draw in LAWS.items()
-            for seeds in SEEDS
-        ]
-    )
-
-
 def quiet_compare(*arguments, **options):
     with warnings.catch_warnings(action="ignore"):
         return analysis.compare(*arguments, **options)
 
 
-def real_runs():
-    folder, domain = RUNS / "statistics" / "study", study.rastrigin(10, dims=(30, 30))
-    options = {"seeds": POOL, "evaluations": 2700, "jobs": 1}
-    study.run_study(folder, {"rastrigin": domain}, ["cma_me_imp"], **options)
-    metrics = ["auc", "qd_score", "coverage", "obj_max"]
-    pool, rows = analysis.read_study(folder)[metrics], []
-    for seeds in SEEDS:
-        labels = {"algorithm": ["a", "b"] * seeds, "seed": np.arange(2 * seeds) // 2}
-        found, means, ratios = [], [], []
-        for _ in range(WHOLE_TRIALS):
-            runs = pool.sample(2 * seeds, replace=True, random_state=rng)
-            result = quiet_compare(runs.assign(**labels), metrics=metrics)
-            found.append(result.ratios["p_holm_all"].min() < 0.05)
-            ratios += result.ratios[["ratio", "low", "high"]].to_numpy().tolist()
-            for name in metrics:
-                columns = [name, f"{name}_low", f"{name}_high"]
-                means += (result.summary[columns] / pool[name].mean()).values.tolist()
-        rows.append(
-            {
-                "Seeds": str(seeds),
-                "False findings": percent(found),
-                "Means covered": covers(means, 1),
-                "Ratios covered": covers(ratios, 1),
-            }
-        )
-    skewness = ", ".join(f"`{name}` {pool[name].skew():.1f}" for name in metrics)
-    return markdown(rows), skewness
+def verdicts(algorithms, tied, seeds):
+    """The first ``tied`` algorithms are equally good, and the others far worse."""
+    labels = pd.MultiIndex.from_product([range(algorithms), range(seeds)])
+    runs = labels.to_frame(index=False, name=["algorithm", "seed"])
+    level = np.where(runs["algorithm"] < tied, 200, 100)
+    results = (
+        quiet_compare(runs.assign(auc=rng.normal(level, 10)))
+        for _ in range(WHOLE_TRIALS)
+    )
+    return {"False winners": percent(["but is not" not in verdict(r) for r in results])}
+
+
+@functools.cache
+def real_pool():
+    domain = study.rastrigin(10, dims=(30, 30))
+    options = {"seeds": POOL, "evaluations": 2700, "jobs": 1, "progress": False}
+    with tempfile.TemporaryDirectory() as folder:
+        study.run_study(folder, {"rastrigin": domain}, ["cma_me_imp"], **options)
+        return analysis.read_study(folder)[["auc", "qd_score", "coverage", "obj_max"]]
+
+
+def real_runs(seeds):
+    pool = real_pool()
+    labels = {"algorithm": ["a", "b"] * seeds, "seed": np.arange(2 * seeds) // 2}
+    found, means, ratios = [], [], []
+    for _ in range(WHOLE_TRIALS):
+        runs = pool.sample(2 * seeds, replace=True, random_state=rng)
+        result = quiet_compare(runs.assign(**labels), metrics=[*pool])
+        found.append(result.ratios["p_holm_all"].min() < 0.05)
+        ratios += result.ratios[["ratio", "low", "high"]].to_numpy().tolist()
+        for name in pool:
+            columns = [name, f"{name}_low", f"{name}_high"]
+            means += (result.summary[columns] / pool[name].mean()).values.tolist()
+    return {
+        "False findings": percent(found),
+        "Means covered": covers(means, 1),
+        "Ratios covered": covers(ratios, 1),
+        "Greatest skewness": pool.skew().abs().max(),
+    }
 
 
 def random_search(batch):
@@ -142,67 +148,67 @@ def random_search(batch):
     return pd.DataFrame({"evaluations": ends, "batch_size": sizes, "qd_score": scores})
 
 
-def batch_sizes():
-    rows = []
-    for other in [30, 700]:
-        pools = {
-            size: [random_search(size) for _ in range(400)] for size in [other, 540]
-        }
-        results = [
-            quiet_compare(
-                pd.concat(
-                    pool[run].assign(algorithm=str(size), seed=seed)
-                    for size, pool in pools.items()
-                    for seed, run in enumerate(rng.choice(len(pool), 10, replace=False))
-                )
-            ).ratios
-            for _ in range(WHOLE_TRIALS)
-        ]
-        every = pd.concat(results).groupby("metric")
-        auc, grid = every.get_group("auc"), every.get_group("auc_common_grid")
-        rows.append(
-            {
-                "Batches": f"540 and {other}",
-                "AUC ratio": f"{auc['ratio'].mean():.3f}",
-                "Its p below 0.05": percent(auc["p"] < 0.05),
-                "Remarked on": percent(auc["remark"] != ""),
-                "Common-grid ratio": f"{grid['ratio'].mean():.3f}",
-                "False findings": percent(
-                    [r["p_holm_all"].min() < 0.05 for r in results]
-                ),
-            }
-        )
-    return markdown(rows)
+def batch_sizes(batch):
+    pools = {size: [random_search(size) for _ in range(400)] for size in [batch, 540]}
+    results = [
+        quiet_compare(
+            pd.concat(
+                pool[run].assign(algorithm=str(size), seed=seed)
+                for size, pool in pools.items()
+                for seed, run in enumerate(rng.choice(len(pool), 10, replace=False))
+            )
+        ).ratios
+        for _ in range(WHOLE_TRIALS)
+    ]
+    every = pd.concat(results).groupby("metric")
+    auc, grid = every.get_group("auc"), every.get_group("auc_common_grid")
+    return {
+        "AUC ratio": auc["ratio"].mean(),
+        "Its p below 0.05": percent(auc["p"] < 0.05),
+        "Remarked on": percent(auc["remark"] != ""),
+        "Common-grid ratio": grid["ratio"].mean(),
+        "False findings": percent([r["p_holm_all"].min() < 0.05 for r in results]),
+    }
 
 
-SECTIONS = {
-    "findings": lambda: by_law(false_findings),
-    "real": real_runs,
-    "coverage": lambda: by_law(coverage),
-    "batches": batch_sizes,
+PARTS = {
+    f.__name__: f for f in [false_findings, coverage, verdicts, real_runs, batch_sizes]
 }
+PLAN = [
+    *harness.cases(part=["false_findings", "coverage"], law=LAWS, seeds=SEEDS),
+    *harness.cases(part=["verdicts"], algorithms=[2, 7], tied=[2], seeds=[5]),
+    *harness.cases(part=["verdicts"], algorithms=[7], tied=[7], seeds=[5]),
+    *harness.cases(part=["real_runs"], seeds=SEEDS),
+    *harness.cases(part=["batch_sizes"], batch=[30, 700]),
+]
 
 
-def section(name):
-    """Returns a part of the page. It is kept, so that a stopped run can go on."""
-    path = RUNS / "statistics" / f"{name}.json"
-    if not path.exists():
-        rng.bit_generator.state = np.random.PCG64([*name.encode()]).state
-        text = json.dumps(SECTIONS[name]())
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
-    return json.loads(path.read_text())
+def measure(part, **case):
+    rng.bit_generator.state = np.random.PCG64([*f"{part}{case}".encode()]).state
+    return {"figures": PARTS[part](**case)}
 
 
-if __name__ == "__main__":
-    findings, (real, skewness), covered, batches = map(section, SECTIONS)
-    publish(
-        __file__,
-        f"""
+def page(rows):
+    def table(part, **titles):
+        return markdown(
+            [
+                {title: text(row[key], 0) for key, title in titles.items()}
+                | {
+                    k: text(v, 3 if k.endswith("ratio") else 1)
+                    for k, v in row["figures"].items()
+                }
+                for _, row in rows[rows["part"] == part].iterrows()
+            ]
+        )
+
+    def text(value, digits):
+        return f"{value:.{digits}f}" if isinstance(value, float) else value or "-"
+
+    return f"""
 # How often the statistics are wrong
 
 The methods are described in [Comparisons and reports](../../docs/comparisons.md). All
-figures but ratios are percentages. Chance moves one near 5% or 95% by up to 0.7 points
+figures but ratios and skewness are percentages. Chance moves one near 5% or 95% by up to 0.7 points
 with {TRIALS:,} trials, 1.4 with {SLOW_TRIALS:,}, and 3 with {WHOLE_TRIALS}.
 
 ## False findings
@@ -212,7 +218,7 @@ finding. The t tests have {TRIALS:,} trials, and the others {SLOW_TRIALS:,}. A w
 comparison has {ALGORITHMS} algorithms, {DOMAINS} domains and {METRICS} independent
 metrics, and counts if any of its corrected paired t tests finds a difference.
 
-{findings}
+{table("false_findings", law="Scores", seeds="Seeds")}
 
 ## Coverage of the 95% intervals
 
@@ -222,15 +228,22 @@ interquartile mean (IQM) and the probability of improvement span {DOMAINS} domai
 the speedup, the scores stand for costs, and a tenth of the baseline's runs never
 arrive. With 3 seeds it has no interval.
 
-{covered}
+{table("coverage", law="Scores", seeds="Seeds")}
+
+## The verdict
+
+How often the verdict calls one algorithm significantly ahead of all others, although
+several tie for the best. Scores are normal, on one domain; {WHOLE_TRIALS} trials.
+
+{table("verdicts", algorithms="Algorithms", tied="Tied for the best", seeds="Seeds")}
 
 ## Real runs
 
 `compare` on two groups drawn from {POOL} runs of `cma_me_imp` on a Rastrigin function
-of 10 variables, with 2,700 evaluations; {WHOLE_TRIALS} trials. The metrics and their
-skewness: {skewness}.
+of 10 variables, with 2,700 evaluations; {WHOLE_TRIALS} trials. The metrics are AUC, QD
+score, coverage and best objective.
 
-{real}
+{table("real_runs", seeds="Seeds")}
 
 ## Batch sizes
 
@@ -238,6 +251,9 @@ skewness: {skewness}.
 and {WHOLE_TRIALS} trials. Ratios are means over the trials. A false finding is any
 printed p below 0.05.
 
-{batches}
-""",
-    )
+{table("batch_sizes", batch="Batch size beside 540")}
+"""
+
+
+if __name__ == "__main__":
+    harness.run(__file__, PLAN, measure, page)

@@ -1,4 +1,4 @@
-"""The time and memory of `ribs-eval report`, beside an earlier commit's. Needs POSIX."""
+"""Time and memory of `ribs-eval report`, beside an earlier commit's. Needs POSIX."""
 
 import io
 import itertools
@@ -145,12 +145,12 @@ def page(rows):
 
 `ribs-eval report` in a new process, imports included. In brackets is commit {EARLIER},
 which drew its own axes and ticks in place of matplotlib's. The two take turns on the
-same folder, and times are means of three turns, or one for the largest study. To measure,
-add `--earlier PATH` to the command, with a checkout of that commit.
+same folder, and times are means of three turns, or one for the largest study.
+To measure, add `--earlier PATH` to the command, with a checkout of it.
 
-The real study has seven algorithms on the arm, with reevaluations. The made-up ones have
-{len(DOMAINS)} domains × {len(ALGORITHMS)} algorithms, and {ITERATIONS:,} iterations and
-{CELLS:,} elites in each run.
+The real study has seven algorithms on the arm, with reevaluations. The made-up ones
+have {len(DOMAINS)} domains × {len(ALGORITHMS)} algorithms, and {ITERATIONS:,}
+iterations and {CELLS:,} elites in each run.
 
 {markdown(table)}
 """

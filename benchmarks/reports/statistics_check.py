@@ -208,7 +208,8 @@ def page(rows):
 # How often the statistics are wrong
 
 The methods are described in [Comparisons and reports](../../docs/comparisons.md). All
-figures but ratios and skewness are percentages. Chance moves one near 5% or 95% by up to 0.7 points
+figures but ratios and skewness are percentages.
+Chance moves one near 5% or 95% by up to 0.7 points
 with {TRIALS:,} trials, 1.4 with {SLOW_TRIALS:,}, and 3 with {WHOLE_TRIALS}.
 
 ## False findings

@@ -73,7 +73,8 @@ def compare(
             ``GridArchive`` or ``CVTArchive``, the cells along each measure, or a
             number of CVT cells. There is then no AUC.
         allow_unlike: Warn, instead of refusing, if the runs on a domain differ in the
-            columns ``evaluations``, ``archive``, ``cells`` or ``qd_score_offset``.
+            columns ``evaluations``, ``archive``, ``cells`` or ``qd_score_offset``,
+            or in how they were reevaluated.
 
     Raises:
         ValueError: A column is missing or faulty, a run appears twice, a baseline is

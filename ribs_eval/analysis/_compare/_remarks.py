@@ -137,10 +137,9 @@ def on_batches(
             sentences.append(f"{text}.")
         if len(swayed) > _EXAMPLES:
             sentences.append(f"It sways {len(swayed)} ratios in all.")
-        advice = "Pass the curves or the study's folder to compare on a common grid."
-        yield " ".join(
-            [*sentences, "Go by the common-grid AUC." if has_grid else advice]
-        )
+        if not has_grid:
+            sentences.append("Pass the curves or the study's folder for a common grid.")
+        yield " ".join(sentences)
 
 
 def on_ties(ratios: pd.DataFrame) -> Iterator[str]:

@@ -9,7 +9,13 @@ from ribs_eval._messages import listing
 from ribs_eval._metrics import METRICS
 
 LABELS = ["domain", "algorithm", "seed", "run"]
-_ALWAYS_NUMBERS = {*METRICS, "iterations", "cells", "qd_score_offset"}
+_ALWAYS_NUMBERS = {
+    *METRICS,
+    "iterations",
+    "cells",
+    "qd_score_offset",
+    "corrected_qd_score",
+}
 # What the domain of a table without any is called.
 ONE_DOMAIN = "all"
 

@@ -122,7 +122,7 @@ def plot_archives(
         views = itertools.product(every, pairs)
         for axes, (elites, pair) in zip(figure.axes, views, strict=True):
             _draw_pair(axes, elites, pair, norm)
-    corner = figure.axes[figure.axes[0].get_gridspec().ncols - 1]
+    corner: Any = max(figure.axes, key=lambda axes: axes.get_position().x1)
     # Inches to the right of the first row, and as high as it.
     right = figure.dpi_scale_trans + ScaledTranslation(1, 0, corner.transAxes)
     place = blended_transform_factory(right, corner.transAxes)

@@ -100,7 +100,9 @@ def archive_ccdf(source: Runs, corrected: pd.Series) -> pd.DataFrame:
         found = {r: source.objectives(r, corrected=corrected[r]) for r in group.index}
         if not (every := np.concatenate([*found.values()])).size:
             continue
-        grid = np.linspace(*np.quantile(every, [LOWEST_QUANTILE, 1]), _POINTS + 1)
+        grid = np.linspace(
+            np.quantile(every, LOWEST_QUANTILE), every.max(), _POINTS + 1
+        )
         for algorithm, runs in group.groupby("algorithm", sort=False):
             counts = np.transpose([_at_least(found[row], grid) for row in runs.index])
             estimate = metric_mean(name, counts / (1 if grows else [*runs["cells"]]))

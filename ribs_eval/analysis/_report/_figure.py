@@ -48,7 +48,7 @@ _STYLE = {
 @contextmanager
 def style() -> Iterator[None]:
     """Keeps names as text and files repeatable. Only the user's fonts carry over."""
-    fonts = mpl.rcParams.find_all("^font")
+    fonts: Any = mpl.rcParams.find_all("^font")
     with (
         matplotlib.style.context(["default", fonts, _STYLE]),
         warnings.catch_warnings(),
@@ -96,7 +96,7 @@ def label(
         axis.set_label_text(wrapped(title, 2.4 if axis is axes.xaxis else 1.6))
     if percent:
         axis.set_major_formatter(PercentFormatter(1))
-    elif max(abs(axis.get_view_interval())) >= 1e4:
+    elif max(map(abs, axis.get_view_interval())) >= 1e4:
         axis.set_major_formatter(EngFormatter(sep=""))
 
 
@@ -127,13 +127,9 @@ def _lay_out(figure: Figure) -> None:
         axes.spines[:].set_in_layout(False)
         for axis in axes.xaxis, axes.yaxis:
             # Ticks beyond the limits would be made and placed, though never shown.
-            ticks, (low, high) = (
-                axis.get_majorticklocs(),
-                sorted(axis.get_view_interval()),
-            )
-            axis.set_major_locator(
-                FixedLocator(ticks[(low <= ticks) & (ticks <= high)])
-            )
+            low, high = sorted(axis.get_view_interval())
+            ticks = [tick for tick in axis.get_majorticklocs() if low <= tick <= high]
+            axis.set_major_locator(FixedLocator(ticks))
     before = [axes.bbox.min for axes in figure.axes]
     figure.tight_layout(
         pad=0.4, h_pad=1, rect=(0, legend / figure.get_figheight(), 1, 1)

@@ -64,10 +64,9 @@ def find_pairs(
     """Yields each algorithm with its baseline, on each domain where both ran."""
     for domain, algorithms in by_algorithm(runs):
         for name in filter(bases.__contains__, algorithms):
-            ours, theirs = algorithms[name], algorithms.get(bases[name])
-            pair = "{} against {} on {}".format(
-                *map(quote, [name, bases[name], domain])
-            )
+            base = bases[name]
+            ours, theirs = algorithms[name], algorithms.get(base)
+            pair = f"{quote(name)} against {quote(base)} on {quote(domain)}"
             if theirs is None:
                 remarks.append(f"{pair}: the baseline has no runs there.")
                 continue
@@ -80,7 +79,7 @@ def find_pairs(
                 remarks.append(
                     f"{pair}: ratios and tests use only the shared seeds ({shared})."
                 )
-            yield Pair(domain, name, bases[name], ours, theirs)
+            yield Pair(domain, name, base, ours, theirs)
 
 
 def matched(

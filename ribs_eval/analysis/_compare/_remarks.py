@@ -28,11 +28,10 @@ def _winners(comparison: Any, lead: Lead) -> Iterator[tuple[str, str, list[str]]
 
     A p counts at the level where Holm's correction stopped, as those in the tables do.
     """
-    printed = [
-        *comparison.ratios["p_holm_all"],
-        *comparison.reach.get("p_holm_all", []),
-    ]
-    level, means = ALPHA / max(1, sum(p >= ALPHA for p in printed)), lead.means()
+    ratios, means = comparison.ratios, lead.means()
+    printed = [*ratios["p_holm_all"], *comparison.reach.get("p_holm_all", [])]
+    level = ALPHA / max(1, sum(p >= ALPHA for p in printed))
+    swayed = {*ratios["domain"][(ratios["remark"] != "") & (lead.name == "auc")]}
     for domain, algorithms in by_algorithm(lead.runs):
         order = means[domain].dropna().sort_values(ascending=lead.lower, kind="stable")
         close = []
@@ -41,7 +40,8 @@ def _winners(comparison: Any, lead: Lead) -> Iterator[tuple[str, str, list[str]]
             x, y = (runs["score"].to_numpy() for runs in both)
             p = p_value(x, y, comparison.test, paired=pairs > 0)
             # On the shared seeds alone, the order may be another.
-            if not (p < level and (x.mean() < y.mean()) == lead.lower):
+            ahead = (x.mean() < y.mean()) == lead.lower
+            if domain in swayed or not (ahead and p < level):
                 close.append(name)
         if len(order) > 1:
             yield domain, order.index[0], close

@@ -124,6 +124,7 @@ class Runs:
         """Moves final scores to new offsets, and drops the areas that need curves."""
         stale = ["corrected_auc", "auc" if self.curve_names else COMMON_GRID]
         self.table = self.table.drop(columns=stale, errors="ignore")
+        self.curve_names = [name for name in self.curve_names if name not in stale]
         self.table = self.table.assign(**rescored(self.table, self._shifts))
         self.table["qd_score_offset"] = offsets.fillna(self.table["qd_score_offset"])
 
@@ -182,9 +183,8 @@ class Runs:
         given = for_each_domain("reference", reference, table["domain"])
         for domain, runs in table.groupby("domain"):
             ranges = [self.elites(row).ranges for row in runs.index]
-            self._references[domain] = reference_cells(
-                given.get(domain), ranges, domain
-            )
+            cells = reference_cells(given.get(domain), ranges, domain)
+            self._references[domain] = cells
         own = {d: getattr(a, "qd_score_offset", np.nan) for d, a in given.items()}
         offsets = offsets.fillna(table["domain"].map(own).astype(float))
         table["qd_score_offset"] = offsets.fillna(table["qd_score_offset"])

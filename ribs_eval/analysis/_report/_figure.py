@@ -103,10 +103,9 @@ def label(
 def add_legend(figure: Figure, handles: Mapping[str, Any]) -> None:
     """Adds a legend at the foot of a figure, in as many columns as fit."""
     names = [wrapped(name, 2.6) for name in handles]
-    columns = figure.get_figwidth() / (0.3 + _CHARACTER * min(45, max(map(len, names))))
-    figure.legend(
-        handles.values(), names, loc="lower center", ncols=max(1, int(columns))
-    )
+    entry = 0.3 + _CHARACTER * min(45, max(map(len, names)))
+    columns = max(1, int(figure.get_figwidth() / entry))
+    figure.legend(handles.values(), names, loc="lower center", ncols=columns)
 
 
 def lacks_characters(figure: Figure) -> bool:
@@ -119,10 +118,8 @@ def lacks_characters(figure: Figure) -> bool:
 
 def _lay_out(figure: Figure) -> None:
     """Fixes the place of everything, which savefig would work out for each format."""
-    legend = (
-        sum(legend.get_window_extent().y1 for legend in figure.legends) / figure.dpi
-    )
-    figure.set_figheight(figure.get_figheight() + legend)
+    below = sum(legend.get_window_extent().y1 for legend in figure.legends) / figure.dpi
+    figure.set_figheight(figure.get_figheight() + below)
     for axes in figure.axes:
         axes.spines[:].set_in_layout(False)
         for axis in axes.xaxis, axes.yaxis:
@@ -131,9 +128,8 @@ def _lay_out(figure: Figure) -> None:
             ticks = [tick for tick in axis.get_majorticklocs() if low <= tick <= high]
             axis.set_major_locator(FixedLocator(ticks))
     before = [axes.bbox.min for axes in figure.axes]
-    figure.tight_layout(
-        pad=0.4, h_pad=1, rect=(0, legend / figure.get_figheight(), 1, 1)
-    )
+    above_legend = 0, below / figure.get_figheight(), 1, 1
+    figure.tight_layout(pad=0.4, h_pad=1, rect=above_legend)
     figure.set_layout_engine(None)
     for axes, (left, bottom) in zip(figure.axes, before, strict=True):
         x, y = axes.yaxis.label.get_position()[0], axes.xaxis.label.get_position()[1]

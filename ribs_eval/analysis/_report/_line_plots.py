@@ -70,10 +70,8 @@ def plot_profile(table: pd.DataFrame, order: Sequence[str], title: str) -> Figur
     figure, lines = panels([""], 1, _ASPECT), {}
     axes = figure.axes[0]
     for name, rows in table.groupby("algorithm", sort=False):
-        (x, share, low, high), style = (
-            rows.iloc[:, -4:].to_numpy().T,
-            _style(name, order),
-        )
+        x, share, low, high = rows.iloc[:, -4:].to_numpy().T
+        style = _style(name, order)
         (lines[name],) = axes.step(x, share, **style)
         nearest = np.flatnonzero(abs(share - 0.5) == abs(share - 0.5).min())
         i = nearest[len(nearest) // 2]

@@ -79,7 +79,9 @@ def test_one_search_with_two_batch_sizes_ties(batches, road):
 def test_a_table_without_curves_still_gets_the_remark(batches):
     columns = ["algorithm", "seed", "auc", "qd_score", "evaluations", "iterations"]
     with pytest.warns(UserWarning, match="batches of 540 and 30.*Pass the curves"):
-        assert np.isnan(compare(read_study(batches)[columns]).ratios["p_holm_all"][0])
+        result = compare(read_study(batches)[columns])
+    assert np.isnan(result.ratios["p_holm_all"][0])
+    assert "but is not significantly ahead" in repr(result)
 
 
 def curve(batch, length, scale=1.0):
@@ -202,6 +204,14 @@ def test_rescoring_makes_unlike_offsets_alike():
         compare(logs.assign(auc=1), offset=1)
     with pytest.raises(ValueError, match="the domain 'x', which has no runs"):
         compare(logs, offset={"x": 1})
+
+
+def test_a_running_auc_is_no_curve_under_another_offset():
+    logs = pd.DataFrame({"evaluations": [10, 20], "auc": [10, 30], "qd_score": [1, 2]})
+    logs = logs.assign(algorithm="a", batch_size=10, qd_score_offset=0, num_elites=1)
+    assert compare(logs, offset=-1).summary["auc"][0] == 50
+    with pytest.raises(ValueError, match="no curve of 'auc'"):
+        compare(logs, offset=-1, reach=30, reach_metric="auc")
 
 
 def cvt(seed, spread=1, fixed=True):

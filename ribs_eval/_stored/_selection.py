@@ -34,7 +34,7 @@ _PORTFOLIO = {
     "_failures": ["FailureModel"],
     "_insertion": ["Insertion"],
     "_nearest": ["NearestPoints"],
-    "_operators": ["BuiltInOperator"],
+    "_operators": ["BuiltInOperator", "WideGaussian"],
     "_parameters": ["ParameterSpace"],
     "_parents": ["Parents", "RecentElites"],
     "_portfolio": ["Portfolio", "Proposal"],

@@ -27,7 +27,8 @@ SAMPLED_ELITES = 10_000
 class Winners(NamedTuple):
     """The rows of a batch that became elites, the niche that each took, and its gain.
 
-    Equal solutions share a niche, and each has the whole gain.
+    Equal solutions share a niche, and each has the whole gain. To fill a fixed cell
+    with less than the offset is a loss.
     """
 
     rows: NDArray[np.intp]
@@ -57,7 +58,8 @@ class CellGains(Stored):
         self._before[cells] = objective
         if (empty := np.isnan(previous)).any():
             previous[empty] = self._floor(objective)
-        return Winners(rows, cells, np.maximum(objective - previous, 0.0))
+        gains = objective - previous
+        return Winners(rows, cells, np.where(empty, gains, np.maximum(gains, 0.0)))
 
     def _by_cell(self) -> Floats:
         index, objective = self._archive.data(["index", "objective"], "tuple")

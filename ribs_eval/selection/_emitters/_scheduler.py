@@ -259,6 +259,7 @@ class NashScheduler(Stored):
         owners = np.repeat(np.where(initial, NOBODY, active), emitted)
         objective = np.zeros(len(owners)) if objective is None else objective
         winners = self._meter.winners(objective, measures)
+        winners = winners._replace(gains=np.maximum(winners.gains, 0.0))
         if len(owners):
             places = coordinates(self.result_archive, measures)
             self._allocator.credit(owners, places, winners)

@@ -13,7 +13,7 @@ from ribs_eval.selection._game import Rule, check_rule
 from ._duplicates import SeenSolutions
 from ._failures import FailureModel
 from ._insertion import Insertion
-from ._operators import OPERATORS, BuiltInOperator
+from ._operators import OPERATORS, BuiltInOperator, WideGaussian
 from ._parameters import ParameterSpace
 from ._parents import Parents, RecentElites
 from ._portfolio import Portfolio
@@ -28,7 +28,8 @@ from ._tuning import FIRST_SAMPLE, REMEMBERED, REMEMBERED_REAL
 from ._user_operators import UserOperator, Vary, as_solutions, solution_shape
 
 _STRATEGIES, _SAMPLE, _SURROGATE = "CMA-ES", "space-filling", "surrogate"
-_BUILT_IN = [*OPERATORS, _SAMPLE, _STRATEGIES]
+_WIDE = "wide Gaussian"
+_BUILT_IN = [*OPERATORS, _SAMPLE, _WIDE, _STRATEGIES]
 
 
 def nash_portfolio(
@@ -255,6 +256,8 @@ def _built_in_sources(
     sources: dict[str, Source] = dict(operators)
     if space.bounded:
         sources[_SAMPLE] = SpaceFilling(context)
+    elif len(context.parents.origins):
+        sources[_WIDE] = WideGaussian(_WIDE, context)
     if not space.category.all():
         gaussian = operators["Gaussian"]
         sources[_STRATEGIES] = StrategyPool(context, gaussian, batch_size, leads)
@@ -264,10 +267,11 @@ def _built_in_sources(
 def _start(context: Context, initial: Solutions, sample: Any) -> Start:
     if sample is None and context.parameters and context.parameters.bounded:
         sample = SpaceFilling(context)
-    given = len(context.parents.first) or not context.archive.empty
-    if not (given or sample):
+    if len(context.parents.origins) or not context.archive.empty:
+        return Start(context, initial, sample)
+    if sample is None:
         raise ValueError(
             "The portfolio has nowhere to start. Give it x0, initial_solutions, finite "
             "bounds, or an archive with elites."
         )
-    return Start(context, initial, sample, 0 if given else FIRST_SAMPLE)
+    return Start(context, initial, sample, FIRST_SAMPLE)

@@ -19,6 +19,8 @@ from ._tuning import (
     STEP_RATE,
     STEP_RETURN,
     STEP_SPREAD,
+    WIDE_SPREAD,
+    WIDE_STEP,
 )
 
 # An offspring is parent + mix × (mate - parent) + mask × noise. An operator gives the
@@ -132,12 +134,30 @@ class BuiltInOperator(Source):
 
     def learn(self, tickets: Tickets, rows: Rows, outcome: Outcome) -> None:
         """Moves the step size towards those of the offspring that gained."""
-        factor, gains = self._log_factor, np.maximum(outcome.gains[rows], 0.0)
+        factor, gains = self._log_factor, outcome.gains[rows]
         if gains.any():
-            gains = gains / gains.max()
+            gains = gains / np.abs(gains).max()
             # The mean deviation is of total² / squares gains in effect.
-            total, squares = gains.sum(), gains @ gains
+            total, squares = np.abs(gains).sum(), gains @ gains
             doubt = total**2 + STEP_EVIDENCE * squares
             factor += STEP_RATE * float(gains @ tickets) * total / doubt
         factor *= (1 - STEP_RETURN) ** outcome.rounds
         self._log_factor = min(max(factor, STEP_LIMITS[0]), STEP_LIMITS[1])
+
+
+def around_origins(context: Context, scales: Floats) -> Solutions:
+    """Returns a mutant of a first solution for each multiple of the steps."""
+    space, rng, origins = context.parameters, context.rng, context.parents.origins
+    points = space.encode(origins[rng.integers(len(origins), size=len(scales))])
+    steps = scales[:, None] * space.steps
+    return space.decode(offspring(_gaussian, points, points, steps, space, rng))
+
+
+class WideGaussian(BuiltInOperator):
+    """Samples widely around the first solutions, where there are no bounds to fill."""
+
+    def propose(self, count: int) -> tuple[Solutions, Tickets]:
+        """Returns samples of nearly one width, as a far wider one would score badly."""
+        deviations = self._context.rng.uniform(-1, 1, count)
+        scales = WIDE_STEP * np.exp(self._log_factor + WIDE_SPREAD * deviations)
+        return around_origins(self._context, scales), deviations

@@ -70,6 +70,7 @@ class Parents(Stored):
 
     Attributes:
         recent: The recent elites.
+        origins: The user's ``x0`` and initial solutions.
         first: What stands in for elites while the archive is empty.
         stand_ins: If not None, all parents come from these.
     """
@@ -82,7 +83,7 @@ class Parents(Stored):
         rng: np.random.Generator,
     ) -> None:
         self.recent = recent
-        self.first = first
+        self.origins = self.first = first
         self.stand_ins: NDArray[Any] | None = None
         self._archive = archive
         self._rng = rng

@@ -53,9 +53,7 @@ class SourceWeights(Stored):
 
     def rounds(self, evaluations: int) -> float:
         """Returns how many rounds a batch of this size counts as."""
-        shortest, longest = EVALUATIONS_PER_ROUND
-        length = self.allocator.evaluations.sum() / ROUNDS_PER_RUN
-        return min(evaluations / min(max(length, shortest), longest), 1.0)
+        return min(evaluations / self._round_length(), 1.0)
 
     def credit(
         self, owners: NDArray[np.intp], places: Floats, winners: Winners, rounds: float
@@ -64,7 +62,13 @@ class SourceWeights(Stored):
         self.allocator.age(MEMORY**rounds)
         self.allocator.credit(owners, places, winners)
         self._rounds += rounds
-        if self._rounds >= ROUNDS_PER_GAME:
+        early = self._round_length() < EVALUATIONS_PER_ROUND[1]
+        if self._rounds >= (1 if early else ROUNDS_PER_GAME):
             self._rounds = 0.0
             if game := self.allocator.play(self._rule):
                 self.weights += SHARE_RATE * (game.weights - self.weights)
+
+    def _round_length(self) -> float:
+        shortest, longest = EVALUATIONS_PER_ROUND
+        length = self.allocator.evaluations.sum() / ROUNDS_PER_RUN
+        return float(min(max(length, shortest), longest))

@@ -5,8 +5,7 @@ import warnings
 import numpy as np
 from scipy.stats import qmc
 
-from ribs_eval.selection._geometry import Floats
-
+from ._operators import around_origins
 from ._source import Context, Outcome, Rows, Solutions, Source, Tickets
 from ._tuning import FIRST_PARENTS, MOST_LISTED, WIDEST_SEARCH
 
@@ -69,51 +68,49 @@ class Start(Source):
         self,
         context: Context,
         waiting: Solutions,
-        sample: SpaceFilling | None,
-        sampled: int,
+        sample: SpaceFilling | None = None,
+        sampled: int = 0,
     ) -> None:
         self.waiting = waiting
         self.sample = sample
         self._context = context
         self._sampled = sampled
-        self._origins = context.parents.first
         self._failures = 0  # Since the archive last held an elite.
 
     def propose(self, count: int) -> tuple[Solutions, Tickets]:
         """Returns as much of ``count`` as the start needs, which is soon none."""
         solutions, self.waiting = self.waiting[:count], self.waiting[count:]
-        count -= len(solutions)
-        if not self._context.archive.empty:
-            count = min(count, self._sampled)
-        elif len(self._origins) and count > self._sampled:
-            # Near what the user gave, the other sources may succeed first.
-            share = self._failures / (1 + 2 * self._failures)
-            extra = self._context.rng.binomial(count - self._sampled, share)
-            count = self._sampled + extra
-        self._sampled = max(self._sampled - count, 0)
-        if count and (more := self._search(count)) is not None:
-            solutions = np.concatenate([solutions, more])
+        if searched := self._to_search(count - len(solutions)):
+            solutions = np.concatenate([solutions, self._search(searched)])
         return solutions, np.zeros(len(solutions))
 
     def learn(self, tickets: Tickets, rows: Rows, outcome: Outcome) -> None:
         """Lets failed solutions be parents while there are no elites, to move on."""
         parents = self._context.parents
-        if self._context.archive.empty and len(self._origins):
+        if self._context.archive.empty and len(parents.origins):
             self._failures += len(outcome.solutions)
             tried = np.concatenate([parents.first, outcome.solutions])[-FIRST_PARENTS:]
-            parents.first = np.concatenate([self._origins, tried])
+            parents.first = np.concatenate([parents.origins, tried])
         else:
-            self._failures, parents.first = 0, self._origins
+            self._failures, parents.first = 0, parents.origins
 
-    def _search(self, count: int) -> Solutions | None:
+    def _to_search(self, count: int) -> int:
+        context = self._context
+        if context.parameters is None or context.parameters.steps is None:
+            return 0
+        if not context.archive.empty:
+            count = min(count, self._sampled)
+        elif len(context.parents.origins):
+            # Near what the user gave, the other sources may succeed first.
+            share = self._failures / (1 + 2 * self._failures)
+            count = int(context.rng.binomial(count, share))
+        self._sampled = max(self._sampled - count, 0)
+        return count
+
+    def _search(self, count: int) -> Solutions:
         if self.sample:
             return self.sample.propose(count)[0]
-        space, rng = self._context.parameters, self._context.rng
-        if space is None or space.steps is None:
-            return None
         # Nothing says whether the steps are too short or too long, so try both.
         width = np.log(min(1 + self._failures, WIDEST_SEARCH))
-        scales = np.exp(rng.uniform(-width / 2, width, (count, 1)))
-        origins = self._origins[rng.integers(len(self._origins), size=count)]
-        noise: Floats = rng.standard_normal((count, len(space.steps)))
-        return space.decode(space.encode(origins) + scales * space.steps * noise)
+        scales = np.exp(self._context.rng.uniform(-width, width, count))
+        return around_origins(self._context, scales)

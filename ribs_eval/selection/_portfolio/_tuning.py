@@ -58,7 +58,8 @@ MEMORY = 0.85
 # few hundred adapts too.
 ROUNDS_PER_RUN = 10
 EVALUATIONS_PER_ROUND = (15, 200)
-# A game stands for so many rounds, as a solve is dear. The shares move part of the way
+# A game stands for so many rounds, as a solve is dear; for one, early in a run.
+# The shares move part of the way
 # to its equilibrium, which a single lucky gain can sway.
 ROUNDS_PER_GAME = 3
 SHARE_RATE = 0.5
@@ -76,6 +77,9 @@ STEP_EVIDENCE = 3.0
 # share a round, so that luck in a barren stretch cannot switch an operator off.
 STEP_LIMITS = (math.log(0.005), math.log(50.0))
 STEP_RETURN = 0.005
+# Without bounds, the wide sample around x0 begins with steps of so many sigma.
+WIDE_STEP = 4.0
+WIDE_SPREAD = 0.5
 # Iso+LineDD's published step along the line between two parents.
 LINE_SIGMA = 0.2
 # Sparse mutation changes so many parameters on average.
@@ -87,7 +91,7 @@ GAIN_MEMORY = 0.9
 MOST_DRAWS = 200
 
 # The shares of recent elites among the parents and the mates of the user's operators.
-USER_RECENT_PARENTS = 0.9
+USER_RECENT_PARENTS = 0.75
 USER_RECENT_MATES = 0.3
 
 # Without sigma, a step is this share of the range between the bounds.

@@ -78,7 +78,7 @@ def emitter(state: State) -> State:
         _running=1,
         _best_steps=old["_best_steps"],
     )
-    start = Start(context, parents.first[:0], None, 0)
+    start = Start(context, parents.first[:0])
     proposer = Proposer(context, sources | {"CMA-ES": pool}, start, None)
     weights = _weights(state["_shares"])
     portfolio = Portfolio(context, proposer, weights, Insertion(archive), False)

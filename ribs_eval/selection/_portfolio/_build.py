@@ -13,6 +13,7 @@ from ribs_eval.selection._game import Rule, check_rule
 from ._duplicates import SeenSolutions
 from ._failures import FailureModel
 from ._insertion import Insertion
+from ._noisy import NoisyInsertion, RepeatSource
 from ._operators import OPERATORS, BuiltInOperator, WideGaussian
 from ._parameters import ParameterSpace
 from ._parents import Parents, RecentElites
@@ -28,7 +29,7 @@ from ._tuning import FIRST_SAMPLE, REMEMBERED, REMEMBERED_REAL
 from ._user_operators import UserOperator, Vary, as_solutions, solution_shape
 
 _STRATEGIES, _SAMPLE, _SURROGATE = "CMA-ES", "space-filling", "surrogate"
-_WIDE = "wide Gaussian"
+_WIDE, _REPEATS = "wide Gaussian", "repeats"
 _BUILT_IN = [*OPERATORS, _SAMPLE, _WIDE, _STRATEGIES]
 
 
@@ -47,6 +48,7 @@ def nash_portfolio(
     on_failure: Literal["raise", "skip"] = "raise",
     surrogate: bool = False,
     operator_calls: int = 1,
+    noisy: bool = False,
     result_archive: Any = None,
     without: Collection[str] = (),
     rule: Rule = "nash",
@@ -89,6 +91,9 @@ def nash_portfolio(
             of the objective and the measures then screens many offspring.
         operator_calls: With ``surrogate``, how many calls of your operators it may
             make for each solution that it proposes. Above 1, it screens their children.
+        noisy: Whether results vary. Some of each batch are then repeats, and the
+            archive holds each cell's most trustworthy solution, at its estimated
+            objective and measures. See the scheduler's ``elite_statistics``.
         result_archive: For scripts that have one. The search then works on it, and
             ``archive`` only receives every result too.
         without: Names of built-in sources to leave out, as ``shares`` has them.
@@ -121,7 +126,7 @@ def nash_portfolio(
     if on_failure not in ("raise", "skip"):
         raise ValueError(f"on_failure must be 'raise' or 'skip', not {on_failure!r}.")
     skips = on_failure == "skip"
-    searched = _searched_archive(archive, result_archive, counts_differ=skips)
+    searched = _searched_archive(archive, result_archive, counts_differ=skips or noisy)
     measures = MeasureSpace(searched)
     if bounds is not None:
         lower_bounds, upper_bounds = _split(bounds, lower_bounds, upper_bounds)
@@ -139,6 +144,8 @@ def nash_portfolio(
     own = _own_operators(context, operators)
     leads = real and not surrogate
     sources = own | _built_in_sources(context, batch_size, without, leads=leads)
+    if space and len(sources) == len(own):
+        space.steps = None  # Then nothing but the user's operators varies a solution.
     if not sources:
         raise ValueError(
             "The portfolio has no way to vary solutions. Give it operators or, for "
@@ -150,6 +157,10 @@ def nash_portfolio(
 
         calls = check_count("operator_calls", operator_calls)
         sources = {_SURROGATE: Surrogate(context, list(own.values()), calls)} | sources
+    insertion: Any = Insertion(searched)
+    if noisy:
+        insertion = NoisyInsertion(context)
+        sources = {_REPEATS: RepeatSource(insertion, rng)} | sources
     start = _start(context, initial, sources.get(_SAMPLE))
     model = FailureModel(len(space.low), rng) if skips and space else None
     priors = np.array([source.prior for source in sources.values()])
@@ -157,7 +168,7 @@ def nash_portfolio(
         context,
         Proposer(context, sources, start, model),
         SourceWeights(priors, searched.measure_dim, rule),
-        Insertion(searched),
+        insertion,
         skips,
     )
     return PortfolioScheduler(archive, result_archive, portfolio, batch_size)
@@ -238,7 +249,9 @@ def _own_operators(context: Context, operators: Any) -> dict[str, Source]:
             'operators must map names to functions, as in {"swap": swap}, not '
             f"{operators!r:.80}."
         )
-    if taken := [name for name in operators if name in [*_BUILT_IN, _SURROGATE]]:
+    if taken := [
+        name for name in operators if name in [*_BUILT_IN, _SURROGATE, _REPEATS]
+    ]:
         raise ValueError(f"{taken[0]!r} names a built-in source. Rename your operator.")
     return {name: UserOperator(name, vary, context) for name, vary in operators.items()}
 
@@ -265,13 +278,11 @@ def _built_in_sources(
 
 
 def _start(context: Context, initial: Solutions, sample: Any) -> Start:
-    if sample is None and context.parameters and context.parameters.bounded:
-        sample = SpaceFilling(context)
     if len(context.parents.origins) or not context.archive.empty:
         return Start(context, initial, sample)
-    if sample is None:
+    if not (context.parameters and context.parameters.bounded):
         raise ValueError(
             "The portfolio has nowhere to start. Give it x0, initial_solutions, finite "
             "bounds, or an archive with elites."
         )
-    return Start(context, initial, sample, FIRST_SAMPLE)
+    return Start(context, initial, sample or SpaceFilling(context), FIRST_SAMPLE)

@@ -9,7 +9,7 @@ from ribs.emitters import EmitterBase
 from ribs_eval._stored import Stored
 
 from ._duplicates import solution_keys
-from ._insertion import Insertion
+from ._insertion import Inserted, Insertion
 from ._portfolio import Portfolio
 from ._user_operators import solution_shape
 
@@ -90,7 +90,7 @@ class PortfolioEmitter(Stored, EmitterBase):
         winners = portfolio.insertion.meter.winners(
             data.get("objective", []), data.get("measures", []), alone=False
         )
-        portfolio.learn(asked[0], failed, data, winners)
+        portfolio.learn(asked[0], failed, data, Inserted(winners))
 
     def _bounds(self, name: str, default: float) -> NDArray[Any]:
         space, shape = self._portfolio.context.parameters, solution_shape(self.archive)

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from ribs_eval._stored import Stored
 from ribs_eval.selection._allocation._allocator import NOBODY
-from ribs_eval.selection._allocation._gain import NO_WINNERS, Winners
 from ribs_eval.selection._checks import check_length, check_results, failed_rows
 from ribs_eval.selection._geometry import coordinates
 
 from ._duplicates import solution_keys
+from ._insertion import Inserted
 from ._proposer import Part, Proposer
 from ._shares import SourceWeights
 from ._source import Context, Outcome, Solutions
@@ -132,14 +132,15 @@ class Portfolio(Stored):
         proposal: Proposal,
         failed: NDArray[np.bool_],
         data: dict[str, NDArray[Any]],
-        winners: Winners = NO_WINNERS,
+        inserted: Inserted,
     ) -> None:
         """Ends a proposal, whose successes the archive has been given."""
         parts = self._parts(proposal)
         del self._pending[proposal._key]
         self.failures += int(failed.sum())
+        outcome = self._outcome(proposal.solutions, failed, data, inserted)
+        winners = inserted.winners
         winners = winners._replace(rows=np.flatnonzero(~failed)[winners.rows])
-        outcome = self._outcome(proposal.solutions, failed, data, winners)
         owners = np.concatenate([np.full(len(p.solutions), p.owner) for p in parts])
         self._weights.credit(owners, outcome.places, winners, outcome.rounds)
 
@@ -165,7 +166,7 @@ class Portfolio(Stored):
         solutions: Solutions,
         failed: NDArray[np.bool_],
         data: dict[str, NDArray[Any]],
-        winners: Winners,
+        inserted: Inserted,
     ) -> Outcome:
         archive, count = self.context.archive, len(failed)
         objective, gains = np.full(count, np.nan), np.zeros(count)
@@ -173,10 +174,20 @@ class Portfolio(Stored):
         if data:
             objective[~failed] = data["objective"]
             measures[~failed] = coordinates(archive, data["measures"])
-        gains[winners.rows] = winners.gains
-        places = self.context.measures.place(measures)
-        rounds = self._weights.rounds(count)
-        return Outcome(solutions, failed, objective, measures, places, gains, rounds)
+        estimates, places = objective.copy(), measures.copy()
+        if inserted.objective is not None:
+            estimates[~failed], places[~failed] = inserted.objective, inserted.measures
+        gains[np.flatnonzero(~failed)[inserted.winners.rows]] = inserted.winners.gains
+        return Outcome(
+            solutions,
+            failed,
+            objective,
+            measures,
+            estimates,
+            self.context.measures.place(places),
+            gains,
+            self._weights.rounds(count),
+        )
 
     def _parts(self, proposal: Proposal) -> list[Part]:
         if not isinstance(proposal, Proposal):

@@ -76,6 +76,7 @@ class Proposer(Stored):
         able = np.ones(len(self.sources), dtype=bool)
         # Operators can be slow, so a space that seems used up is not searched long.
         last = 2 if self._used_up else MOST_TRIES
+        self._used_up = False
         for attempt in range(last + len(able) + 1):
             passed_over = []
             for owner, wanted in self._orders(parts, count, weights, able):
@@ -85,11 +86,10 @@ class Proposer(Stored):
                     able[owner] = source.refills and len(part.solutions) == wanted
                 passed_over.append(self._take(parts, part, attempt, attempt >= last))
             if not (missing := count - _size(parts)):
-                self._used_up = attempt >= last
                 return
             if attempt >= TRIES_NEARBY and any(map(len, passed_over)):
                 self._context.parents.stand_ins = np.concatenate(passed_over)
-            if attempt == MOST_TRIES - 1 == last - 1 and self.start.sample:
+            if attempt == last - 1 and self.start.sample:
                 solutions = self.start.sample.unseen(missing)
                 part = Part(NOBODY, solutions, np.zeros(len(solutions)))
                 self._take(parts, part, attempt, False)
@@ -124,7 +124,9 @@ class Proposer(Stored):
             if self.failure_model and source.cheap and attempt < TRIES_NEARBY:
                 points = context.parameters.encode(solutions)
                 kept = self.failure_model.worth_trying(points)
-            kept[kept] = context.seen.claim(solutions[kept]) | anything
+            new = context.seen.claim(solutions[kept])
+            self._used_up |= anything and not new.all()
+            kept[kept] = new | anything
         if kept.any():
             parts.append(Part(owner, solutions[kept], tickets[kept]))
         if not kept.all():

@@ -10,6 +10,7 @@ from ribs_eval._stored import Stored, old_names
 from ribs_eval.selection._allocation._gain import NO_WINNERS
 
 from ._emitter import PortfolioEmitter
+from ._insertion import Inserted, Insertion
 from ._portfolio import Portfolio, Proposal
 
 __getattr__ = old_names(__name__)
@@ -67,6 +68,21 @@ class PortfolioScheduler(Stored, Scheduler):
         """The proposals under way. After a resume, report or abandon each."""
         return self._portfolio.pending
 
+    def elite_statistics(self) -> dict[str, NDArray[Any]]:
+        """Returns how well each elite is known, in the order of ``archive.data()``.
+
+        Returns:
+            Its cell's ``index``, its ``count`` of evaluations, and the standard errors
+            of what the archive stores: ``objective_error`` and, of shape ``(elites,
+            measure_dim)``, ``measures_error``. These are NaN until the first repeat.
+
+        Raises:
+            ValueError: The portfolio was built without ``noisy=True``.
+        """
+        if isinstance(self._portfolio.insertion, Insertion):
+            raise ValueError("Only a portfolio with noisy=True repeats its elites.")
+        return self._portfolio.insertion.statistics()
+
     def propose(self, n: int | None = None) -> Proposal:
         """Returns ``n`` solutions, by default a batch, as ``proposal.solutions``.
 
@@ -99,12 +115,12 @@ class PortfolioScheduler(Stored, Scheduler):
         failed, data = portfolio.successes(
             proposal, objective=objective, measures=measures, **fields
         )
-        winners = NO_WINNERS
+        inserted = Inserted(NO_WINNERS)
         if data:
             if self.archive is not self.result_archive:
                 self.archive.add(**data)
-            winners = portfolio.insertion.add(data)
-        portfolio.learn(proposal, failed, data, winners)
+            inserted = portfolio.insertion.add(data)
+        portfolio.learn(proposal, failed, data, inserted)
         self._forget(proposal)
 
     def abandon(self, proposal: Proposal) -> None:

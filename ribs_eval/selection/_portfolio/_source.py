@@ -49,8 +49,9 @@ class Outcome(NamedTuple):
         failed: Which evaluations failed.
         objective: NaN where failed.
         measures: As numbers, with categories by their position. NaN where failed.
-        places: The measures in the unit box. NaN where failed.
-        gains: What each added to the QD score.
+        estimates: The objectives or, under noise, estimates of their means.
+        places: The measures, or their estimates, in the unit box.
+        gains: What each added to the QD score or, under noise, to the corrected one.
         rounds: How far these results move the run on, at most 1. Evidence ages by it.
     """
 
@@ -58,6 +59,7 @@ class Outcome(NamedTuple):
     failed: NDArray[np.bool_]
     objective: Floats
     measures: Floats
+    estimates: Floats
     places: Floats
     gains: Floats
     rounds: float

@@ -96,7 +96,7 @@ class Start(Source):
 
     def _to_search(self, count: int) -> int:
         context = self._context
-        if context.parameters is None or context.parameters.steps is None:
+        if not self.sample and getattr(context.parameters, "steps", None) is None:
             return 0
         if not context.archive.empty:
             count = min(count, self._sampled)

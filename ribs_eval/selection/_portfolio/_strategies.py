@@ -15,16 +15,17 @@ from ._tuning import (
     ENOUGH_RESULTS,
     FIRST_STEPS,
     FULL_COVARIANCE_UP_TO,
+    GREATEST_STRATEGY_SHARE,
     IMPROVEMENT_MEMORY,
     LARGEST_POPULATION,
+    LEADING_STRATEGY_SHARE,
     LEARNING_RATE,
     LEAST_GENERATIONS,
+    LEAST_STRATEGY_SHARE,
     LOSING_SHARE,
     POPULATIONS_PER_BATCH,
     RESTART_SPREAD,
     STEP_JITTER,
-    STRATEGY_SHARE,
-    STRATEGY_SHARE_AMONG_OTHERS,
     TRIAL_GENERATIONS,
 )
 
@@ -117,7 +118,7 @@ class StrategyPool(Source):
         context: What the sources share.
         gaussian: The operator whose step sizes a new strategy takes.
         batch_size: The usual size of a proposal.
-        leads: Whether it gets half of the batch even without gains.
+        leads: Whether it keeps much of the batch even without gains.
     """
 
     def __init__(
@@ -129,7 +130,9 @@ class StrategyPool(Source):
         )
         self._context = context
         self._gaussian = gaussian
-        self._leads = leads
+        self._least_share = LEAST_STRATEGY_SHARE
+        if leads:
+            self._least_share = float(np.interp(batch_size, *LEADING_STRATEGY_SHARE))
         self._baseline = SmoothBaseline(context.archive, LEARNING_RATE)
         self._strategies: list[Strategy] = []
         self._serials: list[int] = []
@@ -140,7 +143,7 @@ class StrategyPool(Source):
     @property
     def limits(self) -> tuple[float, float]:
         """Its least and greatest share."""
-        return STRATEGY_SHARE if self._leads else STRATEGY_SHARE_AMONG_OTHERS
+        return self._least_share, GREATEST_STRATEGY_SHARE
 
     def propose(self, count: int) -> tuple[Solutions, Tickets]:
         """Fills ``count`` from the first strategies that wait for no results."""
@@ -166,7 +169,7 @@ class StrategyPool(Source):
         values = np.full(len(rows), -np.inf)
         if (known := ~outcome.failed[rows]).any():
             values[known] = self._baseline.improvements(
-                outcome.objective[rows[known]], outcome.places[rows[known]]
+                outcome.estimates[rows[known]], outcome.places[rows[known]]
             )
         self._tell(tickets, values)
         self._generations += len(rows) / (self._population * self._running)

@@ -44,11 +44,13 @@ STEP_JITTER = 0.3
 # When more solutions are wanted, a generation ends with this share of its results.
 ENOUGH_RESULTS = 0.7
 
-# The least and the greatest share of a batch for the strategies. They repay stretches
-# without gain, and the operators live on what they find, so neither may starve.
-STRATEGY_SHARE = (0.5, 0.85)
-# Beside the user's operators, or among whole numbers, they must earn their share.
-STRATEGY_SHARE_AMONG_OTHERS = (0.03, 0.85)
+# The strategies repay stretches without gain, and the operators live on what they find,
+# so neither may starve. The strategies' least share goes by the batch size, as a small
+# batch stands for a budget too short for them to adapt.
+LEADING_STRATEGY_SHARE = ((16, 64), (0.3, 0.5))
+GREATEST_STRATEGY_SHARE = 0.85
+# Beside a model or the user's operators, or among whole numbers, they must earn more.
+LEAST_STRATEGY_SHARE = 0.03
 # This part of the operators' share is divided evenly, to keep measuring each of them.
 EVEN_SHARE = 0.2
 # Evidence keeps this weight per iteration, or per round where batches are smaller.

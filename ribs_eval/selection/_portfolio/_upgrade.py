@@ -72,7 +72,7 @@ def emitter(state: State) -> State:
         {k: old[k] for k in ["_population", "_strategies", "_generations"]},
         _context=context,
         _gaussian=sources["Gaussian"],
-        _leads=True,
+        _least_share=0.5,
         _baseline=state["_baseline"],
         _serials=[0] * len(old["_strategies"]),
         _running=1,

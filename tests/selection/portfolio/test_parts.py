@@ -22,7 +22,7 @@ def test_a_step_size_moves_to_the_one_that_gains(best):
     for _ in range(40):
         offspring, tickets = gaussian.propose(50)
         gains = np.exp(-(np.log(offspring.std(axis=1) / best) ** 2))
-        gaussian.learn(tickets, np.arange(50), Outcome(*[None] * 5, gains, 1))
+        gaussian.learn(tickets, np.arange(50), Outcome(*[None] * 6, gains, 1))
     # Gaussian mutation begins at half of sigma.
     assert gaussian.steps[0] / 2 == pytest.approx(best, rel=0.25)
 
@@ -39,7 +39,7 @@ def test_every_strategy_ends_the_trial_near_the_step_size_that_improves(best):
         steps = solutions.reshape(4, 28, -1).std(axis=1).mean(axis=1)
         miss = np.repeat(np.log(steps / best), 28)
         values = np.exp(-4 * miss**2) + np.linspace(0, 1e-6, 112)
-        outcome = Outcome(solutions, zeros > 0, values, zeros, zeros, zeros, 1)
+        outcome = Outcome(solutions, zeros > 0, None, None, values, zeros, zeros, 1)
         pool.learn(tickets, rows, outcome)
     np.testing.assert_allclose(np.log(steps), np.log(best), atol=0.7)
 

@@ -1,0 +1,6 @@
+"""The portfolio under noise: estimates, the archive that they fill, and repeats."""
+
+from ._insertion import NoisyInsertion
+from ._repeats import RepeatSource
+
+__all__ = ["NoisyInsertion", "RepeatSource"]

@@ -1,0 +1,265 @@
+"""How results enter the archive when they are noisy."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ribs_eval._pyribs import has_fixed_cells, is_categorical
+from ribs_eval._stored import Stored
+from ribs_eval._wrapper import unwrap
+from ribs_eval.selection._allocation._gain import Winners
+from ribs_eval.selection._geometry import Floats, coordinates
+from ribs_eval.selection._portfolio._insertion import Inserted
+from ribs_eval.selection._portfolio._source import Context, Rows
+from ribs_eval.selection._portfolio._user_operators import solution_shape
+from ribs_eval.selection._snapshot import empty_cell_objective
+
+from . import _regression
+from ._candidates import Candidates
+from ._estimates import ErrorModel, Estimate
+from ._tuning import (
+    DEPTH,
+    DRIFT,
+    ELITE_LEAD,
+    FAR_RESULTS,
+    LOOK_AHEAD,
+    MOST_KNOWN,
+    NEIGHBOURS,
+    PROMISE,
+    RECENT,
+    STALE_FACTOR,
+)
+from ._values import cell_chances, expected_excess, revisions, values
+
+
+class NoisyInsertion(Stored):
+    """Keeps the archive filled with each cell's most valuable candidate.
+
+    A candidate's value is its estimated objective over that of an empty cell, times the
+    chance that its true measures lie in the cell: what it adds to the corrected score.
+
+    Attributes:
+        candidates: The solutions that it keeps.
+        errors: What it has learned of the noise.
+    """
+
+    def __init__(self, context: Context) -> None:
+        archive = context.archive
+        if not (has_fixed_cells(archive) or is_categorical(archive)):
+            raise ValueError(
+                f"noisy=True needs cells that stay in place, which those of a "
+                f"{type(unwrap(archive)).__name__} do not. Use a Grid, CVT or "
+                "Categorical archive."
+            )
+        self._context = context
+        self._numeric = np.dtype(archive.dtypes["solution"]).kind in "biuf"
+        size = (
+            np.prod(solution_shape(archive)) if self._numeric else archive.measure_dim
+        )
+        self.candidates = Candidates(archive, int(size))
+        self.errors = ErrorModel(1 + archive.measure_dim)
+        self._learned = np.zeros((2, 1 + archive.measure_dim))  # At the last renewal.
+        self._floor = float(archive.qd_score_offset)
+        # For each cell, the two greatest values; 0 stands for no candidate.
+        self._best, self._second = np.zeros((2, archive.cells))
+        self._lost = (
+            1.0  # The chance that an elite which leaves its cell counts nowhere.
+        )
+        self._stats: Any = None
+
+    def add(self, data: dict[str, NDArray[Any]]) -> Inserted:
+        """Takes the arguments of ``archive.add``. A known solution is a repeat."""
+        self.candidates.check(data)
+        self.catch_up()
+        rows, new = self._record(data)
+        table, firsts = self.candidates, rows[new]
+        cells = table["cell"][firsts]
+        gaps = self._values(firsts) - self._best[cells]
+        promise = expected_excess(np.abs(gaps), self._revisions(firsts, LOOK_AHEAD[-1]))
+        gains = np.where(self._best[cells] == 0, gaps, np.maximum(gaps, 0.0))
+        gains += PROMISE * promise
+        order = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains)]
+        # Of several for one cell, only the best adds anything.
+        order = order[np.unique(cells[order], return_index=True)[1]]
+        winners = Winners(new[order], cells[order], gains[order])
+        estimates = table["mean"][rows]
+        self._fill_archive()
+        return Inserted(winners, estimates[:, 0], estimates[:, 1:])
+
+    def catch_up(self) -> None:
+        """Follows what others did to the archive. An elite of theirs counts once."""
+        archive, table = self._context.archive, self.candidates
+        if archive.stats is self._stats:
+            return
+        self._best, self._second = np.zeros((2, archive.cells))
+        data = {name: archive.data(name) for name in table.fields}
+        if archive.empty:
+            table.drop(table.in_use)
+        elif (unknown := table.find(data["solution"]) < 0).any():
+            self._record({name: values[unknown] for name, values in data.items()})
+        self._estimate(table.in_use)
+        self._fill_archive()
+
+    def repeat_gains(self, rows: Rows) -> Floats:
+        """Returns what a repeat of each is expected to add to the corrected score."""
+        cells, own = self.candidates["cell"][rows], self._values(rows)
+        leads = own >= self._best[cells]
+        gaps = np.abs(own - np.where(leads, self._second[cells], self._best[cells]))
+        waiting, gains = self.candidates["waiting"][rows], []
+        for repeats in LOOK_AHEAD:
+            deviations = self._revisions(rows, repeats)
+            near = np.where(leads, np.minimum(gaps, ELITE_LEAD * deviations), gaps)
+            gains.append(expected_excess(near, deviations) / repeats)
+        count = self.candidates.means.count[rows]
+        return np.max(gains, axis=0) * (count / (count + waiting)) ** 2
+
+    def statistics(self) -> dict[str, NDArray[Any]]:
+        """Returns the elites' counts and standard errors, in their order."""
+        self.catch_up()
+        index, solutions = self._context.archive.data(["index", "solution"], "tuple")
+        rows = self.candidates.find(solutions)
+        errors = np.sqrt(self.candidates["variance"][rows])
+        if not self.errors.repeats:
+            errors[:] = np.nan
+        return {
+            "index": index,
+            "count": self.candidates.means.count[rows],
+            "objective_error": errors[:, 0],
+            "measures_error": errors[:, 1:],
+        }
+
+    def _record(self, data: dict[str, NDArray[Any]]) -> tuple[Rows, Rows]:
+        """Books results. Returns their rows, and the positions of new solutions."""
+        table, errors = self.candidates, self.errors
+        measures = coordinates(self._context.archive, data["measures"])
+        results = np.column_stack([data["objective"], measures])
+        known = table.in_use
+        rows, new = table.enter(data, self._points(data["solution"], measures))
+        if (again := table.means.count[rows] > 0).any():
+            errors.learn_noise(results[again], table.estimate(rows[again]))
+        table.means.add(rows, results)
+        changed = np.unique(rows)
+        # Without noise, a prediction has nothing to add.
+        if errors.noise.any() and len(known) > NEIGHBOURS:
+            self._predict(changed, known)
+            priors = table["predicted"][rows[new]], table["nominal"][rows[new]]
+            errors.learn_errors(results[new], *priors)
+        learned = np.array([errors.noise, errors.scale])
+        if (
+            np.maximum(learned, self._learned)
+            > STALE_FACTOR * np.minimum(learned, self._learned)
+        ).any():
+            self._learned, changed = learned, table.in_use
+        self._estimate(changed)
+        return rows, new
+
+    def _points(self, solutions: NDArray[Any], measures: Floats) -> Floats:
+        """Returns what neighbours are found by: parameters, or else measures."""
+        space = self._context.parameters
+        if not self._numeric:
+            return self._context.measures.place(measures)
+        if space is None:
+            return solutions.reshape(len(solutions), -1)
+        return space.encode(solutions) / (1 if space.steps is None else space.steps)
+
+    def _predict(self, rows: Rows, known: Rows) -> None:
+        table, means = self.candidates, self.candidates.means
+        if len(known) > MOST_KNOWN:
+            known = self._context.rng.choice(known, MOST_KNOWN, replace=False)
+        points = table["point"][rows].astype(float)
+        own = rows[:, None] == known
+        near = known[
+            _regression.nearest(points, table["point"][known], own, NEIGHBOURS)
+        ]
+        kernel = _regression.correlations(table["point"][near] - points[:, None])
+        noise = table["noise"][near] / means.count[near, None]
+        pooled = np.where(self.errors.noise > 0, self.errors.noise, np.inf)
+        freedom = (means.count[near] - 1).sum(axis=1, keepdims=True)
+        spread = means.squares[near].sum(axis=1) / pooled
+        table["nearby"][rows] = (FAR_RESULTS + spread) / (FAR_RESULTS + freedom)
+        learns_measures = self._numeric and not is_categorical(self._context.archive)
+        for columns in [slice(0, 1), slice(1, None)][: 1 + learns_measures]:
+            if self.errors.noise[columns].any():
+                found = _regression.kriging(
+                    *kernel, means.mean[near][..., columns], noise[..., columns]
+                )
+                table["predicted"][rows, columns], table["nominal"][rows, columns] = (
+                    found
+                )
+
+    def _estimate(self, rows: Rows) -> None:
+        archive, table, means = (
+            self._context.archive,
+            self.candidates,
+            self.candidates.means,
+        )
+        count = means.count[rows]
+        priors = (table[name][rows] for name in ["predicted", "nominal", "nearby"])
+        found = self.errors.estimate(
+            count, means.mean[rows], means.squares[rows], *priors
+        )
+        for name, column in zip(Estimate._fields, found, strict=True):
+            table[name][rows] = column
+        # In parts, as a CVT archive's distances would fill the memory.
+        for part in np.array_split(rows, 1 + len(rows) // 500) if len(rows) else []:
+            cells = table["cell"][part] = archive.index_of(self._measures(part))
+            mean, variance = table["mean"][part, 1:], table["variance"][part, 1:]
+            table["chance"][part] = cell_chances(archive, cells, mean, variance)
+        if is_categorical(archive):
+            table["chance"][rows] /= 1 + means.squares[rows, 1:].any(axis=1)
+
+    def _measures(self, rows: Rows) -> NDArray[Any]:
+        """Returns the measures to store. Categories have no mean, so the first."""
+        first, mean = self.candidates.fields["measures"], self.candidates["mean"][rows]
+        if is_categorical(self._context.archive):
+            return first[rows]
+        return mean[:, 1:] if first.dtype.kind == "f" else np.rint(mean[:, 1:])
+
+    def _chances(self, rows: Rows) -> Floats:
+        """Returns the chances of working and counting, in the cell or in another."""
+        tried = self.candidates.means.count[rows] + 1
+        works = tried / (tried + self.candidates["failures"][rows])
+        return works * (1 - (1 - self.candidates["chance"][rows]) * self._lost)
+
+    def _values(self, rows: Rows) -> Floats:
+        lead = self.candidates["mean"][rows, 0] - self._floor
+        return values(lead, self._chances(rows))
+
+    def _revisions(self, rows: Rows, repeats: int) -> Floats:
+        estimate = self.candidates.estimate(rows)
+        lead = estimate.mean[:, 0] - self._floor
+        inside = self.candidates["chance"][rows]
+        return revisions(
+            self._lost * lead, self._chances(rows), inside, estimate, repeats
+        )
+
+    def _fill_archive(self) -> None:
+        """Ranks each cell's candidates, stores the best, and drops the worst."""
+        archive, table = self._context.archive, self.candidates
+        rows = table.in_use
+        own = self._values(rows)
+        order = np.lexsort((table["number"][rows], -own, table["cell"][rows]))
+        rows, own = rows[order], own[order]
+        cells = table["cell"][rows]
+        rank = np.arange(len(rows)) - np.searchsorted(cells, cells)
+        for place, best in enumerate([self._best, self._second]):
+            best[:] = 0
+            best[cells[rank == place]] = own[rank == place]
+        elites = rows[rank == 0]
+
+        # A pyribs archive can neither lower nor remove one elite.
+        archive.clear()
+        if len(elites):
+            objective = table["mean"][elites, 0]
+            data = {name: column[elites] for name, column in table.fields.items()}
+            archive.add(
+                **data | {"objective": objective, "measures": self._measures(elites)}
+            )
+            self._floor = empty_cell_objective(
+                objective, float(archive.qd_score_offset)
+            )
+            self._lost = 1 - DRIFT * (1 - table["chance"][elites].mean())
+        self._stats = archive.stats
+        old = table["number"][rows] < table.arrivals - RECENT
+        table.drop(rows[(rank >= DEPTH) & old & (table["waiting"][rows] == 0)])

@@ -1,0 +1,45 @@
+"""The constants of the noisy search, with their reasons."""
+
+# A cell keeps so many candidates, to fall back on when its elite proves lucky.
+DEPTH = 4
+# So many of the latest solutions are kept whatever their results. They are neighbours
+# for the regression, which would be biased if it knew only the winners.
+RECENT = 2000
+
+# A solution's results are predicted from so many neighbours, among at most so many.
+NEIGHBOURS = 24
+MOST_KNOWN = 4000
+# The kernel's length, in units of the distance to the farthest neighbour. A long one
+# follows a slope, and still lets the nearest neighbours count most.
+KERNEL_LENGTH = 2.0
+# At least this share of the neighbours' variance is taken to be signal.
+LEAST_SIGNAL = 0.15
+# A prediction may be wrong altogether, as when a robot turns the other way. Its error
+# then has so many times the usual variance of a first result.
+SURPRISE = 10.0
+# Errors of prediction, and noise, are learned from about so many recent results.
+ERROR_MEMORY = 100
+NOISE_MEMORY = 500
+# The noise of a solution's neighbours counts as so many results of its own, and the
+# noise of all solutions as so many of the neighbours'.
+POOLED_RESULTS = 3.0
+FAR_RESULTS = 8.0
+# All estimates are made anew when a learned variance has changed by this factor.
+STALE_FACTOR = 1.3
+
+# A result that decides nothing may do so together with the next few.
+LOOK_AHEAD = (1, 4)
+# An elite is checked as if a rival were at most so many deviations behind: offspring
+# will have to be compared with it.
+ELITE_LEAD = 1.0
+# The share of a new solution's later gains that it is credited with at once.
+PROMISE = 0.5
+# A repeat must be expected to gain this multiple of what new solutions have.
+PRICE = 1.0
+GAIN_MEMORY = 0.8
+# The greatest share of a batch for repeats.
+MOST_REPEATS = 0.75
+# So that noise is noticed, this share is repeats at first and that one for good.
+FIRST_REPEATS = 12
+CHECKS = (0.25, 0.01)
+DRIFT = 0.8

@@ -1,0 +1,81 @@
+"""What a candidate adds to the corrected score, and what a repeat of it would add."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
+from scipy.special import ndtr
+
+from ribs_eval._pyribs import is_categorical
+from ribs_eval.selection._geometry import Floats
+
+from ._estimates import Estimate, share
+
+# A CVT cell is taken to end halfway to so many of the nearest other centroids.
+_WALLS = 6
+
+
+def cell_chances(
+    archive: Any, cells: NDArray[Any], mean: Floats, variance: Floats
+) -> Floats:
+    """Returns the chance that the true measures lie in the cell of their estimate."""
+    if not variance.any():
+        return np.ones(len(mean))
+    if is_categorical(archive):
+        return np.ones(len(mean))
+    if hasattr(archive, "centroids"):
+        centroids = np.asarray(archive.centroids, dtype=np.float64)
+        squares = cdist(mean, centroids, "sqeuclidean")
+        own = squares[np.arange(len(mean)), cells].copy()
+        squares[np.arange(len(mean)), cells] = np.inf
+        count = min(_WALLS, len(centroids))
+        others = np.argpartition(squares, count - 1, axis=1)[:, :count]
+        margins = np.take_along_axis(squares, others, 1) - own[:, None]
+        normals = 2 * (centroids[others] - centroids[cells, None])
+        deviations = np.sqrt(np.einsum("pwm,pm->pw", np.square(normals), variance))
+        return _within(margins, deviations).prod(axis=1)
+    positions = archive.int_to_grid_index(cells)
+    width = np.asarray(archive.interval_size, dtype=np.float64) / archive.dims
+    above = mean - archive.lower_bounds - positions * width
+    # The outermost cells take all that lies beyond them.
+    below = np.where(positions == archive.dims - 1, np.inf, width - above)
+    above = np.where(positions == 0, np.inf, above)
+    deviations = np.sqrt(variance)
+    return (_within(above, deviations) + _within(below, deviations) - 1).prod(axis=1)
+
+
+def _within(margins: Floats, deviations: Floats) -> Floats:
+    exact = deviations == 0
+    return np.where(exact, 1.0, ndtr(margins / np.where(exact, 1.0, deviations)))
+
+
+def values(lead: Floats, chances: Floats) -> Floats:
+    """Returns the lead over an empty cell, times the chance that it counts there."""
+    return np.where(lead > 0, chances * lead, lead)
+
+
+def revisions(
+    stake: Floats, chances: Floats, inside: Floats, estimate: Estimate, repeats: int
+) -> Floats:
+    """Returns the deviation of the change in each value, after so many repeats.
+
+    Args:
+        stake: What a candidate loses if it is not in its cell.
+        chances: That it counts at all.
+        inside: The chance that it is in its cell.
+        estimate: Of its results.
+        repeats: How many more it gets.
+    """
+    resolved = share(estimate.variance, estimate.noise / repeats)
+    objective = chances**2 * estimate.variance[:, 0] * resolved[:, 0]
+    # If a normal number is partly revealed, its chance of being positive varies so.
+    revealed = 2 / np.pi * np.arcsin(resolved[:, 1:].max(axis=1))
+    cell = np.maximum(stake, 0.0) ** 2 * inside * (1 - inside) * revealed
+    return np.sqrt(objective + np.maximum(cell, 0.0))
+
+
+def expected_excess(gaps: Floats, deviations: Floats) -> Floats:
+    """Returns E max(0, X − gap) for X normal around 0: the knowledge gradient."""
+    z = np.minimum(gaps / np.where(deviations > 0, deviations, 1.0), 30.0)
+    return deviations * (np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi) - z * ndtr(-z))

@@ -14,11 +14,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ribs_eval import _typed_json
 from ribs_eval._metrics import ARCHIVE_METRICS, METRICS
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 RUNS = "runs"
+KINDS = ("domains", "algorithms", "metrics")
 
 # Format 1 did not note which definition of a name a result came from.
 FORMAT_1_REVISION = "format 1"
@@ -48,6 +50,42 @@ _UNCOMPRESSED = {"elite_solution"}
 
 Summary = dict[str, Any]
 Arrays = dict[str, np.ndarray]
+
+
+class Contents(NamedTuple):
+    """What every result file of one format holds. A released list never changes.
+
+    Attributes:
+        curves: The arrays with a value for each iteration. The summary has the last.
+        figures: The other keys of the summary.
+        corrected_arrays: What reevaluations add, with a row for each elite.
+        corrected_figures: What they add to the summary.
+    """
+
+    curves: tuple[str, ...]
+    figures: tuple[str, ...]
+    corrected_arrays: tuple[str, ...] = ()
+    corrected_figures: tuple[str, ...] = ()
+
+
+_FORMAT_1 = Contents(
+    curves=("evaluations", "qd_score", "coverage", "num_elites", "obj_max"),
+    figures=(
+        *("domain", "algorithm", "seed", "auc", "iterations", "cells", "archive"),
+        *("qd_score_offset", "seconds", "versions"),
+    ),
+)
+_FORMAT_2 = _FORMAT_1._replace(
+    curves=(*_FORMAT_1.curves, "wall_seconds"),
+    corrected_arrays=("mean_objective", "mean_measures", "squared_deviations"),
+    corrected_figures=(
+        *("corrected_qd_score", "corrected_coverage", "corrected_num_elites"),
+        *("corrected_obj_max", "objective_std", "measures_std", "reevaluations"),
+        "extra_evaluations",
+    ),
+)
+# A run of format 3 also has the array "replay", which only a study reads.
+CONTENTS = {1: _FORMAT_1, 2: _FORMAT_2, 3: _FORMAT_2}
 
 
 class RunKey(NamedTuple):
@@ -106,7 +144,6 @@ def _from_format_1(manifest: dict[str, Any]) -> dict[str, Any]:
                 ):
                     parameters[name][path] = value
     return manifest | {
-        "format_version": FORMAT_VERSION,
         "evaluations": {key.domain: manifest["evaluations"] for key in keys},
         "metrics": {},
         "parameters": parameters,
@@ -141,6 +178,23 @@ def check_metric_name(name: Any) -> str:
     return name
 
 
+def _check_tables(path: Path, manifest: dict[str, Any]) -> None:
+    for name in [
+        "evaluations",
+        "versions",
+        "parameters",
+        "functions",
+        "revisions",
+        *KINDS,
+    ]:
+        parts = KINDS if name == "revisions" else ()
+        if not isinstance(manifest.get(name), dict) or {*parts} - {*manifest[name]}:
+            raise ValueError(
+                f"{path} is damaged ({name!r} is missing, or not as a study writes "
+                "it). Restore it."
+            )
+
+
 def read_manifest(folder: Path) -> dict[str, Any]:
     """Returns the manifest in today's format.
 
@@ -151,23 +205,26 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     try:
         manifest = json.loads(path.read_bytes())
         version = manifest["format_version"]
-        if version == 1:
-            return _from_format_1(manifest)
-        if version == FORMAT_VERSION:
+        if version in CONTENTS:
+            manifest = _from_format_1(manifest) if version == 1 else manifest
             planned_runs(manifest)
-            return manifest
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise ValueError(
-            f"{path} is not the manifest of a study ({error!r}). Restore it, or use "
+            f"{path} is not the manifest of a study ({cause}). Restore it, or use "
             "another folder."
         ) from error
-    raise ValueError(
-        f"{path} has format version {version}, and this ribs_eval reads up to "
-        f"{FORMAT_VERSION}. Upgrade ribs_eval."
-    )
+    if version not in CONTENTS:
+        raise ValueError(
+            f"{path} has format version {version}, and this ribs_eval reads up to "
+            f"{FORMAT_VERSION}. Upgrade ribs_eval."
+        )
+    _check_tables(path, manifest)
+    return manifest | {"format_version": FORMAT_VERSION}
 
 
-def _as_json(value: Any) -> np.ndarray:
+def as_json(value: Any) -> np.ndarray:
+    """Returns an array of the bytes of a value's JSON."""
     text = json.dumps(value, default=lambda item: item.tolist())
     return np.frombuffer(text.encode(), dtype=np.uint8)
 
@@ -176,7 +233,7 @@ def encode_run(summary: Summary, arrays: Arrays) -> bytes:
     """Returns the contents of a result file, which ``np.load`` can open."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as stored:
-        for name, values in {"summary": _as_json(summary), **arrays}.items():
+        for name, values in {"summary": as_json(summary), **arrays}.items():
             member = zipfile.ZipInfo(f"{name}.npy")
             if name not in _UNCOMPRESSED:
                 member.compress_type = zipfile.ZIP_DEFLATED
@@ -209,6 +266,7 @@ def read_run(path: Path, names: Iterable[str] | None = ()) -> tuple[Summary, Arr
 def _with_defaults(summary: Summary) -> Summary:
     """Adds what a run of format 1, or one without corrected scores, does not say."""
     return {
+        "format_version": 2 if "revisions" in summary else 1,
         "revisions": {
             "domains": {summary["domain"]: FORMAT_1_REVISION},
             "algorithms": {summary["algorithm"]: FORMAT_1_REVISION},
@@ -230,7 +288,8 @@ def run_key(summary: Summary) -> RunKey:
 def encode_elites(elites: Arrays) -> tuple[dict[str, str], Arrays]:
     """Returns the name of each field's array, and the arrays.
 
-    Python objects are stored as JSON. A field that JSON cannot hold is left out.
+    Python objects are stored as typed JSON. Another field than the solutions may fall
+    back on plain JSON, as tensors do. A field that neither can hold is left out.
     """
     fields, arrays = {}, {"elite_measures": np.empty((len(elites["objective"]), 0))}
     for i, (field, values) in enumerate(elites.items()):
@@ -238,11 +297,21 @@ def encode_elites(elites: Arrays) -> tuple[dict[str, str], Arrays]:
         name = f"elite_{field}" if standard else f"field_{i}"
         if values.dtype.hasobject:
             try:
-                name, values = f"json_{i}_{values.ndim}d", _as_json(values.tolist())
+                suffix, values = _object_field(values, exact=field == "solution")
             except (AttributeError, TypeError, ValueError):
                 continue
+            name = f"json_{i}_{suffix}"
         fields[field], arrays[name] = name, values
     return fields, arrays
+
+
+def _object_field(values: np.ndarray, *, exact: bool) -> tuple[str, np.ndarray]:
+    try:
+        return "typed", as_json(_typed_json.encode(values))
+    except _typed_json.NotStorable:
+        if exact:
+            raise
+        return f"{values.ndim}d", as_json(values.tolist())
 
 
 def decode_elites(summary: Summary, arrays: Arrays) -> Arrays:
@@ -252,11 +321,21 @@ def decode_elites(summary: Summary, arrays: Arrays) -> Arrays:
         elites[field] = arrays[name]
         if name.startswith("json_"):
             rows = json.loads(arrays[name].tobytes())
-            flat = name.endswith("_1d")
-            elites[field] = (
-                np.fromiter(rows, object) if flat else np.array(rows, object)
-            )
+            if name.endswith("_typed"):
+                elites[field] = _typed_json.decode(rows)
+            elif name.endswith("_1d"):
+                elites[field] = np.fromiter(rows, object)
+            else:
+                elites[field] = np.array(rows, object)
     return elites
+
+
+def altered_solutions(summary: Summary, elites: Arrays) -> bool:
+    """Whether format 2 may have made lists of tuples in them, or text of keys."""
+    plain = re.fullmatch(r"json_\d+_\d+d", summary["fields"].get("solution", ""))
+    return bool(plain) and any(
+        isinstance(part, list | dict) for part in elites["solution"].flat
+    )
 
 
 def repeat_statistics(repeats: int, arrays: Arrays) -> Arrays:

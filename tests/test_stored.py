@@ -212,6 +212,7 @@ def test_a_checkpoint_names_the_versions_that_wrote_it(tmp_path):
     header = (tmp_path / "run").read_bytes().partition(b"\n")[0]
     assert json.loads(header.removeprefix(b"ribs_eval checkpoint ")) == {
         "format": 2,
+        "python": f"{sys.version_info.major}.{sys.version_info.minor}",
         "ribs": ribs.__version__,
         "ribs_eval": importlib.metadata.version("ribs_eval"),
     }

@@ -1,6 +1,8 @@
 """The tags of ``ribs_eval.study``."""
 
-from ._entry import Entry, public
+import numpy as np
+
+from ._entry import Entry, State, public
 
 ALGORITHMS_OF_0_1 = [
     "cma_mae",
@@ -18,6 +20,25 @@ DOMAIN_FIELDS_SINCE_0_1 = {
     "measure_names": None,
     "stochastic": False,
 }
+
+
+def _with_recorder(state: State) -> State:
+    """Moves what a search had recorded into a recorder."""
+    from . import new
+
+    recorder = new("RunRecorder")
+    moved = "_watched archive_identity emitters curves own_curves effort"
+    vars(recorder).update(
+        {name: state.pop(name) for name in moved.split()},
+        _scheduler=state["scheduler"],
+        limit=state.pop("_limit"),
+        metric_names=list(state.pop("metrics")),
+        seconds=np.array([state.pop("seconds"), state.pop("_wall")]),
+        overspent=False,
+    )
+    state.pop("callbacks_revision", None)
+    return state | {"recorder": recorder}
+
 
 ENTRIES = {
     "Domain": Entry(
@@ -40,8 +61,12 @@ ENTRIES = {
     "RunExtraFields": Entry("study._evaluation._extra_fields:ExtraFields"),
     "RunIteration": Entry("study._run._iteration:Iteration"),
     "RunRepeats": Entry("study._evaluation._reevaluate:Repeats"),
-    "RunSearch": Entry("study._run._search:Search"),
-    "RunSource": Entry("study._run._search:Watched"),
+    "RunSearch": Entry("study._run._search:Search", None, (_with_recorder,)),
+    "RunRecorder": Entry("study._run._recorder:Recorder"),
+    "RunSource": Entry("study._run._recorder:Watched"),
+    "RunTrace": Entry("study._run._trace:Trace"),
+    "RunTracedCalls": Entry("study._run._trace:TracedCalls"),
+    "RunTracedJacobian": Entry("study._run._trace:TracedJacobian"),
     # The functions of the simulator domains.
     "make_lander": Entry("study._bundled._control:_make_lander"),
     "make_cheetah": Entry("study._bundled._control:_make_cheetah"),

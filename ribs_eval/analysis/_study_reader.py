@@ -29,15 +29,7 @@ def open_manifest(folder: str | os.PathLike[str]) -> tuple[Path, dict[str, Any]]
             f"{path} is not a study: it has no {layout.MANIFEST}. Give the folder that "
             "`ribs-eval bench --out` or run_study wrote."
         )
-    manifest = layout.read_manifest(path)
-    for name in ["evaluations", "parameters", "functions", "revisions"]:
-        parts = {"domains", "algorithms", "metrics"} if name == "revisions" else set()
-        if not isinstance(manifest.get(name), dict) or parts - {*manifest[name]}:
-            raise ValueError(
-                f"{path / layout.MANIFEST} is damaged ({name!r} is not as a study "
-                "writes it). Restore it."
-            )
-    return path, manifest
+    return path, layout.read_manifest(path)
 
 
 def _faults(summary: Summary, arrays: Arrays) -> Iterator[str]:
@@ -45,16 +37,16 @@ def _faults(summary: Summary, arrays: Arrays) -> Iterator[str]:
 
     The zip's checksums do not show an edit, as saving it again renews them.
     """
-    figures = {*_KEYS, *layout.COLUMNS, "versions"} - {"wall_seconds", "function"}
+    contents = layout.CONTENTS.get(summary["format_version"])
+    if contents is None:
+        raise ValueError("a newer ribs_eval wrote it")
+    figures = {*contents.figures, *contents.curves}
     rows = [*summary["fields"].values()]
     if summary["reevaluations"]:
-        figures |= {*layout.CORRECTED_COLUMNS}
-        rows += ["mean_objective", "mean_measures", "squared_deviations"]
-    finals = {name: summary.get(name) for name in layout.CURVES}
+        figures |= {*contents.corrected_figures}
+        rows += contents.corrected_arrays
+    finals = {name: summary.get(name) for name in contents.curves}
     finals |= {f"metric_{i}": v for i, v in enumerate(summary["metrics"].values())}
-    if "wall_seconds" in [*summary, *summary["arrays"]]:
-        figures.add("wall_seconds")
-        finals["wall_seconds"] = summary.get("wall_seconds")
     lacking = (figures - {*summary}) | ({*finals, *rows} - {*summary["arrays"]})
     if lacking:
         yield f"it lacks {listing(sorted(lacking))}"

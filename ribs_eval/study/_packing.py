@@ -2,21 +2,20 @@
 
 import contextlib
 import io
-import operator
 import pkgutil
 import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
 import cloudpickle
 
-from ribs_eval.study._fingerprint._ownership import is_own
+from ribs_eval.study._own_code import is_own
 from ribs_eval.study._processes import global_generator_name
 
 
-class _Pickler(cloudpickle.Pickler):
+class Pickler(cloudpickle.Pickler):
     """Refers to the global generators by name, as no run could seed a copy of one.
 
     Whatever ``from numpy.random import normal`` gives holds one, as do scipy's
@@ -31,7 +30,7 @@ class _Pickler(cloudpickle.Pickler):
 
 def _dumps(item: Any) -> bytes:
     buffer = io.BytesIO()
-    _Pickler(buffer).dump(item)
+    Pickler(buffer).dump(item)
     return buffer.getvalue()
 
 
@@ -57,49 +56,29 @@ def dumps(item: Any, *, remote: bool = False) -> bytes:
     return _dumps(item)
 
 
-def _is_importable(cls: type) -> bool:
-    with contextlib.suppress(KeyError, AttributeError):
-        found = operator.attrgetter(cls.__qualname__)(sys.modules[cls.__module__])
-        return found is cls and cls.__module__ != "__main__"
-    return False
-
-
-@contextlib.contextmanager
-def classes_kept(classes: Iterable[type]) -> Iterator[None]:
-    """Gives a script's classes their own members back after runs in this process.
-
-    Unpickling such a class gives it copies, which would miss later edits of globals.
-    """
-    members = {cls: dict(vars(cls)) for cls in classes if not _is_importable(cls)}
+def pack(what: str, item: Any, *, remote: bool) -> bytes:
+    """Pickles for workers, and explains a failure."""
     try:
-        yield
-    finally:
-        for cls, before in members.items():
-            for name in vars(cls).keys() - before.keys():
-                delattr(cls, name)
-            for name, member in before.items():
-                if vars(cls).get(name) is not member:
-                    setattr(cls, name, member)
+        return dumps(item, remote=remote)
+    except Exception as error:
+        raise ValueError(
+            f"{what} cannot be copied for workers ({error}). Open files, locks and "
+            "simulators in the function that uses them, or in an Evaluator's setup. "
+            "Or pass jobs=1 and no timeout."
+        ) from error
 
 
-def pack(kind: str, items: dict[str, Any], *, remote: bool) -> dict[str, bytes]:
-    """Returns each domain or algorithm as bytes, by name."""
-    packed: dict[str, bytes] = {}
-    for name, item in items.items():
+def warn_of_twins(algorithms: Mapping[str, Any]) -> None:
+    """Points out different functions that will do the same."""
+    first: dict[bytes, str] = {}
+    for name, algorithm in algorithms.items():
         try:
-            data = dumps(item, remote=remote)
-        except Exception as error:
-            raise ValueError(
-                f"The {kind} {name!r} cannot be copied for each run ({error}). Open "
-                "files, locks and simulators in the function that uses them, or in "
-                "an Evaluator's setup."
-            ) from error
-        twins = [n for n in packed if packed[n] == data and items[n] is not item]
-        if twins and kind == "algorithm":
+            twin = first.setdefault(dumps(algorithm), name)
+        except Exception:
+            continue
+        if algorithms[twin] is not algorithm:
             warnings.warn(
-                f"The algorithms {twins[0]!r} and {name!r} are the same. Functions "
-                "made in a loop all see its last value; use functools.partial.",
+                f"The algorithms {twin!r} and {name!r} are the same. Functions made in "
+                "a loop all see its last value; use functools.partial.",
                 stacklevel=3,
             )
-        packed[name] = data
-    return packed

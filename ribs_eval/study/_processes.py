@@ -58,16 +58,18 @@ def global_random_state() -> dict[str, Any]:
     """Returns the states of ``random``, ``np.random`` and, if it is loaded, torch."""
     state = {"python": random.getstate(), "numpy": np.random.get_state()}  # noqa: NPY002
     if torch := sys.modules.get("torch"):
-        state["torch"] = torch.get_rng_state()
+        state["torch"] = torch.get_rng_state().numpy()
     return state
 
 
 def set_global_random_state(state: dict[str, Any]) -> None:
-    """Restores what :func:`global_random_state` returned."""
-    random.setstate(state["python"])
-    np.random.set_state(state["numpy"])  # noqa: NPY002
-    if "torch" in state:
-        sys.modules["torch"].set_rng_state(state["torch"])
+    """Restores what :func:`global_random_state` returned, or some of it."""
+    if "python" in state:
+        random.setstate(state["python"])
+    if "numpy" in state:
+        np.random.set_state(state["numpy"])  # noqa: NPY002
+    if "torch" in state and (torch := sys.modules.get("torch")):
+        torch.set_rng_state(torch.as_tensor(state["torch"]))
 
 
 def seed_globals(seed: int) -> None:

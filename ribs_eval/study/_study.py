@@ -3,14 +3,13 @@
 import contextlib
 import itertools
 import os
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import joblib
 
-from ribs_eval._study_format import RUNS, RunKey
+from ribs_eval._study_format import KINDS, RUNS, RunKey
 
 from . import _arguments as arguments
 from ._bundled._algorithms import Algorithm
@@ -19,12 +18,13 @@ from ._evaluation._evaluator import Evaluator, is_borrowed
 from ._execution._progress import progress_bar
 from ._execution._runner import run_tasks
 from ._execution._workers import LocalProcesses, ThisProcess, Workers
-from ._fingerprint._definition import Definition, runs_in_this_process
-from ._folder._store import Store
 from ._numbers import seconds, whole
-from ._packing import pack
-from ._run._search import Metrics, with_fields
-from ._run._task import Options, Task
+from ._packing import warn_of_twins
+from ._preparation import Call, prepare
+from ._replay._definition import Definition
+from ._run._recorder import Metrics
+from ._run._task import RunOptions
+from ._run._work import Job
 
 
 class FailedRuns(RuntimeError):
@@ -64,12 +64,19 @@ def _jobs(jobs: Any, dask: Any, executors: list[Any]) -> int:
     return jobs or max(1, joblib.cpu_count() // max(sizes, default=1))
 
 
-def _workers(jobs: int, dask: Any, *, elsewhere: bool) -> Workers:
+def _workers(
+    jobs: Any, dask: Any, timeout: float | None, executors: list[Any]
+) -> Workers:
+    jobs = _jobs(jobs, dask, executors)
     if dask is not None:
         from ._execution._dask import DaskWorkers
 
-        return DaskWorkers(dask)
-    return LocalProcesses(jobs) if elsewhere else ThisProcess()
+        return DaskWorkers(dask, timeout)
+    # Only another process can be ended at any moment.
+    killable = timeout is not None and not any(map(is_borrowed, executors))
+    return (
+        LocalProcesses(jobs, timeout) if jobs > 1 or killable else ThisProcess(timeout)
+    )
 
 
 def run_study(
@@ -116,9 +123,10 @@ def run_study(
         checkpoint_seconds: How much work a kill may lose. None saves no state.
         timeout: Seconds after which a run is stopped and counts as failed.
         on_change: For a name that has runs and now means something else: ``"error"``,
-            ``"redo"`` them, or ``"keep"`` them. A dict chooses by name.
+            ``"redo"`` them, or ``"keep"`` them unchecked. A dict chooses by name.
+            The check spends up to 8 evaluations a domain, or a second's worth.
         jobs: Number of worker processes; by default as many as fill the cores. With 1
-            and no ``timeout``, the runs take place in this process.
+            and no ``timeout``, runs take place in this process, on your own objects.
         dask: The address of a Dask scheduler, or a ``Client``, to run there instead.
         shard: ``(i, n)`` does only the ``i``-th of ``n`` parts, counting from 0.
         progress: Whether to show a progress bar on standard error.
@@ -127,7 +135,8 @@ def run_study(
         The number of runs that this call carried out, continued or reevaluated.
 
     Raises:
-        ValueError: An argument is wrong, or conflicts with the results in the folder.
+        ValueError: An argument is wrong or conflicts with the results in the folder,
+            or the workers' copy of a domain gives other results than the original.
         OSError: A result cannot be stored, or the Dask scheduler cannot be reached.
         FailedRuns: Some runs failed. Calling again tries only those.
 
@@ -148,94 +157,43 @@ def run_study(
     metrics, callbacks = arguments.observers(metrics, callbacks)
     policy = arguments.on_change(on_change, [*domains, *algorithms, *metrics])
     index, count = arguments.shard(shard)
-    options = Options(
+    options = RunOptions(
         whole("reevaluations", reevaluations, 0),
         bool(keep_solutions),
         seconds("checkpoint_seconds", checkpoint_seconds, zero=True),
-        seconds("timeout", timeout, zero=False),
     )
-    executors, remote = _executors(domains), dask is not None
-    jobs = _jobs(jobs, dask, executors)
-    domain_bytes = pack("domain", domains, remote=remote)
-    algorithm_bytes = pack("algorithm", algorithms, remote=remote)
-    (observers,) = pack(
-        "argument", {"metrics or callbacks": (metrics, callbacks)}, remote=remote
-    ).values()
-
-    named: dict[str, Mapping[str, Any]] = {
-        "domains": domains,
-        "algorithms": algorithms,
-        "metrics": metrics,
-    }
+    timeout = seconds("timeout", timeout, zero=False)
+    warn_of_twins(algorithms)
+    named: list[Mapping[str, Any]] = [domains, algorithms, metrics]
     definitions = {
-        kind: {name: Definition(item) for name, item in items.items()}
-        for kind, items in named.items()
+        (kind, name): Definition(item)
+        for kind, items in zip(KINDS, named, strict=True)
+        for name, item in items.items()
     }
     # Dealing out sorted runs gives each shard its share of the slow algorithms.
     grid = sorted(itertools.product(domains, algorithms, seeds))
     keys = [RunKey(*key) for key in grid[index::count]]
     folder = Path(folder).expanduser()
-    store = Store(folder, budgets, definitions, options.reevaluations)
-    store.register(seeds, keys, policy)
-    for remark in store.remarks:
-        warnings.warn(remark, stacklevel=2)
-
-    # Seed by seed, so that an unfinished study can already be compared.
-    due = [k for k in sorted(keys, key=lambda k: k.seed) if not store.is_finished(k)]
-    if not due:
-        return 0
-    callbacks_revision = Definition(callbacks).revision if callbacks else None
-    for name in dict.fromkeys(key.domain for key in due):
-        for path in definitions["domains"][name].generators[:1]:
-            warnings.warn(
-                f"The domain {name!r} holds a random generator, {path}, which no run "
-                "can seed, so all runs may get the same noise. Pass "
-                "stochastic=True, and draw the noise from the seeds that it gives.",
-                stacklevel=2,
-            )
-        if isinstance(domains[name].centroids, int):
-            placed = with_fields(
-                domains[name], centroids=store.centroids(domains[name])
-            )
-            definitions["domains"][name].plain.pop("centroids")
-            domain_bytes |= pack("domain", {name: placed}, remote=remote)
-    # Only another process can be ended at any moment.
-    killable = options.timeout is not None and not any(map(is_borrowed, executors))
-    elsewhere = remote or jobs > 1 or killable
-    tasks = [
-        Task(
-            key,
-            budgets[key.domain],
-            domain_bytes[key.domain],
-            algorithm_bytes[key.algorithm],
-            observers,
-            store.revisions(key),
-            options,
-            callbacks_revision,
-            not definitions["domains"][key.domain].generators,
-            (
-                definitions["domains"][key.domain].plain,
-                definitions["algorithms"][key.algorithm].plain,
-            )
-            if elsewhere
-            else (),
-        )
-        for key in due
-    ]
+    code = {
+        name: Job(domain, algorithms, metrics, callbacks)
+        for name, domain in domains.items()
+    }
+    call = Call(folder, code, definitions, seeds, keys, budgets, policy, options)
 
     done, errors = 0, {}
-    with (
-        runs_in_this_process(
-            d for by_name in definitions.values() for d in by_name.values()
-        ),
-        contextlib.closing(_workers(jobs, dask, elsewhere=elsewhere)) as workers,
-        progress_bar(len(keys) - len(tasks), len(keys), visible=progress) as advance,
-    ):
-        for key, outcome in run_tasks(tasks, store, workers):
-            done += outcome is not None
-            if outcome is not None and outcome.error:
-                errors[key] = outcome.error
-            advance(key, errors.get(key))
+    with contextlib.closing(
+        _workers(jobs, dask, timeout, _executors(domains))
+    ) as workers:
+        store, tasks = prepare(call, workers, remote=dask is not None)
+        visible = progress and bool(tasks)
+        with progress_bar(
+            len(keys) - len(tasks), len(keys), visible=visible
+        ) as advance:
+            for key, outcome in run_tasks(tasks, store, workers):
+                done += outcome is not None
+                if outcome is not None and outcome.error:
+                    errors[key] = outcome.error
+                advance(key, errors.get(key))
     if errors:
         lines = [f"{key}: {errors[key].splitlines()[0]}" for key in errors]
         head = f"{len(errors)} of {len(keys)} runs failed; see {folder / RUNS}."

@@ -75,8 +75,8 @@ def test_unlisted_results_are_pointed_out_and_leftovers_are_not(folder):
 
 
 def test_a_newer_format_is_refused(folder):
-    (folder / "manifest.json").write_text(json.dumps({"format_version": 3}))
-    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
+    (folder / "manifest.json").write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(ValueError, match=r"version 99.*Upgrade"):
         read_study(folder)
 
 

@@ -1,4 +1,9 @@
 import dataclasses
+import runpy
+import sys
+import textwrap
+import traceback
+import warnings
 
 import numpy as np
 import pytest
@@ -34,6 +39,67 @@ def figures():
     return figures
 
 
+SCRIPT_START = """
+import dataclasses, functools, os, pathlib, time
+import numpy as np
+from ribs.archives import GridArchive
+from ribs.emitters import GaussianEmitter
+from ribs.schedulers import Scheduler
+from ribs_eval import analysis, study
+
+def evaluate(x):
+    return 50 - np.abs(x).sum(axis=1), x[:, :2]
+
+def mine(domain, seed, sigma=0.5):
+    archive = domain.archive(seed)
+    emitter = GaussianEmitter(archive, x0=domain.x0, sigma=sigma, batch_size=10,
+                              seed=seed)
+    return Scheduler(archive, [emitter])
+
+DOMAIN, OPTIONS = {}, {}
+"""
+SCRIPT_END = """
+cells = dict(solution_dim=3, ranges=[(-2, 2)] * 2, dims=[6, 6])
+options = dict(folder="out", seeds=1, evaluations=60, jobs=1, progress=False)
+done = study.run_study(
+    domains={"d": study.Domain(evaluate, **cells | DOMAIN)}, algorithms={"a": mine},
+    **options | OPTIONS | GIVEN,
+)
+"""
+
+
+class Script:
+    """Runs a user's script, of which a test gives the middle, as ``__main__``.
+
+    Attributes:
+        said: The warnings of the last call.
+        names: Its globals.
+    """
+
+    def __init__(self, folder):
+        self.file = folder / "script.py"
+
+    def __call__(self, middle="", **options):
+        self.file.write_text(SCRIPT_START + textwrap.dedent(middle) + SCRIPT_END)
+        sys.modules.pop("helpers", None)
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            try:
+                given = {"GIVEN": options}
+                self.names = runpy.run_path(str(self.file), given, "__main__")
+            finally:
+                self.said = [str(warning.message) for warning in caught]
+        return self.names["done"]
+
+
+@pytest.fixture
+def script(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    yield Script(tmp_path)
+    sys.modules.pop("helpers", None)
+
+
 class Notes:
     """What a run's copy of a function writes down, and when it should break."""
 
@@ -46,6 +112,10 @@ class Notes:
         self._limit.write_text(str(limit))
 
     def add(self, seeds):
+        """Notes the evaluations of runs. Those of replays have tests of their own."""
+        frames = traceback.walk_stack(None)
+        if any(frame.f_code.co_filename.endswith("_observe.py") for frame, _ in frames):
+            return
         if len(self.seeds()) + len(seeds) > int(self._limit.read_text()):
             raise KeyboardInterrupt
         with self.file.open("a") as file:

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 from ribs_eval import analysis, study
+from ribs_eval._atomic import remove_leftovers, write_atomically
 
 BOTH = ["map_elites", "line_map_elites"]
 
@@ -101,7 +102,7 @@ def test_deleting_an_entry_accepts_a_new_definition(run, tmp_path):
     (tmp_path / "manifest.json").write_text(json.dumps(manifest))
     assert run({"map_elites": lambda d, s: study.map_elites(d, s)}, seeds=3) == 1
     with pytest.raises(ValueError, match="another algorithm"):
-        run()
+        run({"map_elites": "line_map_elites"})
 
 
 def test_a_result_is_not_stored_under_a_name_redefined_meanwhile(run, tmp_path):
@@ -140,6 +141,43 @@ def test_a_foreign_manifest_is_left_alone(run, tmp_path, text):
     with pytest.raises(ValueError, match="not the manifest of a study"):
         run()
     assert (tmp_path / "manifest.json").read_text() == text
+
+
+def test_a_manifest_that_lacks_a_key_is_named(run, tmp_path):
+    run(seeds=1, evaluations=10)
+    path = tmp_path / "manifest.json"
+    whole = json.loads(path.read_text())
+    for key in whole.keys() - {"measure_names"}:
+        path.write_text(json.dumps({k: v for k, v in whole.items() if k != key}))
+        for call in [run, partial(analysis.read_study, tmp_path)]:
+            with pytest.raises(ValueError, match=f"manifest.json.*'{key}' is missing"):
+                call()
+
+
+def test_what_killed_saves_leave_is_removed(run, tmp_path):
+    run(seeds=1, evaluations=10)
+    for part in ["", "runs", "state"]:
+        (tmp_path / part).mkdir(exist_ok=True)
+        (tmp_path / part / f".{'a' * 32}.tmp").touch()
+        (tmp_path / part / f".file.{'b' * 32}.tmp").touch()
+    (tmp_path / ".mine.tmp").touch()
+    run(seeds=1, evaluations=10)
+    assert [path.name for path in tmp_path.rglob("*.tmp")] == [".mine.tmp"]
+
+
+def test_a_save_survives_another_process_tidying_up(tmp_path, monkeypatch):
+    tidy = iter([remove_leftovers])
+    monkeypatch.setattr(os, "fsync", lambda _: next(tidy, str)(tmp_path))
+    write_atomically(tmp_path / "file", b"whole")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"whole"]
+
+
+def test_an_installed_subclass_of_domain_may_count_centroids(run, tmp_path):
+    subclass = type("Suite", (study.Domain,), {"__module__": "numpy"})
+    small = study.sphere(6)
+    domain = subclass(small.evaluate, solution_dim=6, ranges=small.ranges, centroids=4)
+    assert [run(domains={"d": domain}, evaluations=10) for _ in "12"] == [2, 0]
+    assert analysis.read_study(tmp_path)["cells"].tolist() == [4, 4]
 
 
 def test_results_without_a_manifest_are_not_adopted(run, tmp_path):
@@ -247,7 +285,10 @@ def test_progress_goes_to_standard_error(run, capsys):
         ({"algorithms": BOTH * 2}, "Two algorithms"),
         ({"algorithms": [lambda d, s: 0]}, "needs a name"),
         ({"algorithms": {"a": 3}}, "Pass a function"),
-        ({"algorithms": {"a": partial(print, threading.Lock())}}, "cannot be copied"),
+        (
+            {"algorithms": {"a": partial(print, threading.Lock())}, "jobs": 2},
+            "'a' cannot be copied",
+        ),
         ({"domains": [study.sphere()]}, "needs a name"),
         ({"domains": {"a": study.sphere}}, "Pass Domain"),
         ({"seeds": 0}, "seeds must be"),

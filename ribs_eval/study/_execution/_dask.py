@@ -9,7 +9,7 @@ from concurrent.futures import Future
 
 from ribs_eval.study._processes import Abandoned
 from ribs_eval.study._run._saved_state import FileChannel
-from ribs_eval.study._run._task import Outcome, Task, execute
+from ribs_eval.study._run._work import Outcome, Work, execute
 
 from ._workers import outcome_of
 
@@ -45,10 +45,10 @@ class _SchedulerChannel:
         Queue(self._news, self._client).put(self.variable.name)
 
 
-def _execute(task: Task, name: str, news: str) -> Outcome:
+def _execute(task: Work, name: str, news: str, timeout: float | None) -> Outcome:
     channel = _SchedulerChannel(name, news)
     try:
-        return execute(task, channel)
+        return execute(task, channel, timeout)
     except Abandoned:
         channel.variable.delete()
         return Outcome(error="The study no longer waits for this run.")
@@ -68,7 +68,8 @@ def _connected() -> Iterator[None]:
 class DaskWorkers:
     """A cluster. Dask itself repeats the calls of a worker that dies."""
 
-    def __init__(self, cluster: str | Client) -> None:
+    def __init__(self, cluster: str | Client, timeout: float | None) -> None:
+        self._timeout = timeout
         self._borrowed = isinstance(cluster, Client)
         if not isinstance(cluster, Client):
             cluster = Client(cluster, set_as_default=False)
@@ -94,12 +95,14 @@ class DaskWorkers:
         # An adaptive cluster starts workers only while it has work.
         return max(count, 1)
 
-    def submit(self, task: Task, files: FileChannel) -> Future:
+    def submit(self, task: Work, files: FileChannel) -> Future:
         name = f"ribs-eval-{uuid.uuid4().hex}"
         state = files.load() or b""
         with _connected():
             Variable(name, self._client).set(state)
-            future = self._executor.submit(_execute, task, name, self._news.name)
+            future = self._executor.submit(
+                _execute, task, name, self._news.name, self._timeout
+            )
         self._files[name], self._names[future] = files, name
         return future
 

@@ -9,11 +9,10 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from ribs_eval._study_format import RunKey
 from ribs_eval.study._folder._locks import Release
 from ribs_eval.study._folder._store import Store
-from ribs_eval.study._run._task import Outcome, Task
+from ribs_eval.study._run._task import Task
+from ribs_eval.study._run._work import Outcome
 
-from ._workers import Workers
-
-_POLL_SECONDS = 0.5
+from ._workers import POLL_SECONDS, Workers
 
 
 def run_tasks(
@@ -44,8 +43,8 @@ def run_tasks(
                     future = workers.submit(task, store.state_files(task.key))
                     running[future] = task.key, release
             if waiting and not running:
-                time.sleep(_POLL_SECONDS)
-            ended = wait(running, _POLL_SECONDS, FIRST_COMPLETED).done
+                time.sleep(POLL_SECONDS)
+            ended = wait(running, POLL_SECONDS, FIRST_COMPLETED).done
             workers.collect_states()
             for future in ended:
                 key, release = running.pop(future)

@@ -3,22 +3,25 @@
 import faulthandler
 import tempfile
 import uuid
-from concurrent.futures import Future
+from collections.abc import Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 from typing import Any, Protocol
 
 from ribs_eval.study._processes import process_pool
 from ribs_eval.study._run._saved_state import FileChannel
-from ribs_eval.study._run._task import Outcome, Task, execute, one_line, timed_out
+from ribs_eval.study._run._work import Outcome, Work, execute, one_line, timed_out
+
+POLL_SECONDS = 0.5
 
 
 class Workers(Protocol):
-    """Executes runs."""
+    """Executes runs and replays, and stops each after its timeout."""
 
     def capacity(self) -> int:
         """Returns how many runs may be unfinished at a time."""
 
-    def submit(self, task: Task, files: FileChannel) -> Future:
+    def submit(self, task: Work, files: FileChannel) -> Future:
         """Starts a run, whose state belongs in ``files``."""
 
     def outcome(self, future: Future) -> Outcome:
@@ -40,15 +43,32 @@ def outcome_of(future: Future) -> Outcome:
         return Outcome(None, f"The worker died or could not start the run. {cause}")
 
 
+def do_all(tasks: Sequence[Work], workers: Workers) -> list[Outcome]:
+    """Returns the outcomes of tasks that save no state."""
+    futures: list[Future] = []
+    for task in tasks:
+        while (
+            len(running := [f for f in futures if not f.done()]) >= workers.capacity()
+        ):
+            wait(running, return_when=FIRST_COMPLETED)
+        futures.append(workers.submit(task, FileChannel(None, Path())))
+    while wait(futures, POLL_SECONDS).not_done:
+        workers.capacity()  # It notices a cluster that is lost, or has no workers.
+    return list(map(workers.outcome, futures))
+
+
 class ThisProcess:
     """Executes each run at once, where a debugger can follow it."""
+
+    def __init__(self, timeout: float | None) -> None:
+        self._timeout = timeout
 
     def capacity(self) -> int:
         return 1
 
-    def submit(self, task: Task, files: FileChannel) -> Future:
+    def submit(self, task: Work, files: FileChannel) -> Future:
         future: Future = Future()
-        future.set_result(execute(task, files))
+        future.set_result(execute(task, files, self._timeout))
         return future
 
     def outcome(self, future: Future) -> Outcome:
@@ -61,15 +81,16 @@ class ThisProcess:
         pass
 
 
-def _execute_or_exit(task: Task, files: FileChannel, stack: Path) -> Outcome:
+def _execute_or_exit(
+    task: Work, files: FileChannel, timeout: float | None, stack: Path
+) -> Outcome:
     """Ends this worker at the timeout, even within C code, and notes where it was."""
-    if task.options.timeout is None:
-        return execute(task, files)
+    if timeout is None:
+        return execute(task, files, None)
     with stack.open("w") as file:
-        faulthandler.dump_traceback_later(task.options.timeout, exit=True, file=file)
+        faulthandler.dump_traceback_later(timeout, exit=True, file=file)
         try:
-            options = task.options._replace(timeout=None)
-            return execute(task._replace(options=options), files)
+            return execute(task, files, None)
         finally:
             faulthandler.cancel_dump_traceback_later()
 
@@ -81,27 +102,28 @@ class LocalProcesses:
     the runs of all the others, and hide which run caused it.
     """
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, timeout: float | None) -> None:
         self._count = count
+        self._timeout = timeout
         self._latest: dict[Any, Future] = {}
         self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-        self._timeouts: dict[Future, tuple[float | None, Path]] = {}
+        self._stacks: dict[Future, Path] = {}
 
     def capacity(self) -> int:
         return self._count
 
-    def submit(self, task: Task, files: FileChannel) -> Future:
+    def submit(self, task: Work, files: FileChannel) -> Future:
         executor = self._idle() or process_pool(1)
         stack = Path(self._scratch.name, uuid.uuid4().hex)
-        future = executor.submit(_execute_or_exit, task, files, stack)
+        future = executor.submit(_execute_or_exit, task, files, self._timeout, stack)
         self._latest[executor] = future
-        self._timeouts[future] = task.options.timeout, stack
+        self._stacks[future] = stack
         return future
 
     def outcome(self, future: Future) -> Outcome:
-        seconds, stack = self._timeouts.pop(future)
+        stack = self._stacks.pop(future)
         if future.exception() and stack.exists() and stack.stat().st_size:
-            return timed_out(seconds, stack.read_text(errors="replace"))
+            return timed_out(self._timeout, stack.read_text(errors="replace"))
         return outcome_of(future)
 
     def collect_states(self) -> None:

@@ -1,6 +1,7 @@
 """The files of single runs: result, saved state and failure."""
 
 import contextlib
+import json
 import uuid
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,17 @@ from typing import Any
 from ribs_eval import _study_format as layout
 from ribs_eval._atomic import write_atomically
 from ribs_eval._study_format import RunKey, Summary
+from ribs_eval.study._evaluation._results import Batch
 from ribs_eval.study._run._saved_state import read_header
+from ribs_eval.study._run._trace import probes_of
 
 STATE = "state"
 REPLACED = "replaced"
+
+
+def some(keys: list[RunKey]) -> str:
+    """Names the first run, and counts the others."""
+    return f"{keys[0]}" + (f", and {len(keys) - 1} more" if keys[1:] else "")
 
 
 def write(path: Path, data: bytes) -> None:
@@ -69,22 +77,47 @@ class RunFiles:
             return None
         return next((p for p in [self.running, self.final] if p.exists()), None)
 
-    def state_header(self) -> dict[str, Any] | None:
-        """Returns the ``evaluations`` and ``revisions`` of the saved state."""
+    def records(self) -> list[dict[str, Any]]:
+        """Returns the summary and the state's first line, as far as they exist."""
         path = self.state()
-        return read_header(path) if path else None
+        return list(filter(None, [self.summary(), read_header(path) if path else None]))
+
+    def trace(self) -> dict[str, Any]:
+        """Returns what the run has noted for replays; nothing in formats 1 and 2."""
+        summary = self.summary(verified=True)
+        if summary and "replay" in summary["arrays"]:
+            return json.loads(
+                layout.read_run(self.result, ["replay"])[1]["replay"].tobytes()
+            )
+        return next(filter(None, (r.get("replay") for r in self.records())), {})
+
+    def trace_of_elites(self) -> dict[str, Any]:
+        """Returns probes without seeds from the elites of a run that has no trace."""
+        summary = self.summary(verified=True)
+        if not summary or "solution" not in summary["fields"]:
+            return {}
+        elites = layout.decode_elites(*layout.read_run(self.result, None))
+        if layout.altered_solutions(summary, elites):
+            return {}
+        batch = Batch(elites["solution"], elites["objective"], elites["measures"], {})
+        probes = probes_of(batch, [None] * len(batch.solutions))
+        return {"probes": probes, "with": summary["versions"]}
 
     def drop_state(self) -> None:
         """Deletes the saved state."""
         self.running.unlink(missing_ok=True)
         self.final.unlink(missing_ok=True)
 
-    def set_aside(self) -> None:
-        """Makes way for a new run, and keeps the old result under another name."""
-        self.drop_state()
+    def set_aside(self, *, only_unfinished: bool = False) -> None:
+        """Moves the result and any later state out of the way, under new names."""
         self.failure.unlink(missing_ok=True)
-        if self.result.exists():
-            name = f"{self.result.stem}-{uuid.uuid4().hex[:6]}.npz"
-            (self._folder / REPLACED).mkdir(exist_ok=True)
-            with contextlib.suppress(FileNotFoundError):  # Another shard was quicker.
-                self.result.rename(self._folder / REPLACED / name)
+        if not only_unfinished:
+            self.final.unlink(missing_ok=True)
+        mark = uuid.uuid4().hex[:6]
+        for path in [self.running] if only_unfinished else [self.running, self.result]:
+            if path.exists():
+                target = self._folder / REPLACED / f"{path.stem}-{mark}{path.suffix}"
+                target.parent.mkdir(exist_ok=True)
+                # Another shard may be quicker.
+                with contextlib.suppress(FileNotFoundError):
+                    path.rename(target)

@@ -3,27 +3,24 @@
 import functools
 import io
 import json
-from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ribs_eval import _study_format as layout
+from ribs_eval._atomic import remove_leftovers
 from ribs_eval._messages import option
 from ribs_eval._study_format import Arrays, RunKey, Summary
 from ribs_eval.study._domain import Domain
-from ribs_eval.study._run._saved_state import FileChannel
-from ribs_eval.study._run._task import Outcome
-from ribs_eval.study._versions import package_versions
+from ribs_eval.study._run._saved_state import FileChannel, read_header
+from ribs_eval.study._run._work import Outcome
+from ribs_eval.study._versions import package_versions, upgrades
 
-from ._files import RunFiles, write
+from ._files import REPLACED, STATE, RunFiles, some, write
 from ._locks import Locks, Release
-from ._names import Definitions, Names, Policy
-
-
-def _some(keys: list[RunKey]) -> str:
-    return f"{keys[0]}" + (f", and {len(keys) - 1} more" if keys[1:] else "")
+from ._names import Definitions, Finding, Name, Names, Policy
 
 
 class Store:
@@ -38,12 +35,14 @@ class Store:
         folder: Path,
         budgets: dict[str, int],
         definitions: Definitions,
-        reevaluations: int = 0,
+        policy: Policy,
+        reevaluations: int,
     ) -> None:
         self.remarks: list[str] = []
         self._folder = folder
         self._budgets = budgets
         self._definitions = definitions
+        self._policy = policy
         self._reevaluations = reevaluations
         self._files = functools.cache(functools.partial(RunFiles, folder))
         # Results come after the manifest, so look for them first.
@@ -53,6 +52,8 @@ class Store:
                 "unknown. Restore it, or use another folder."
             )
         self._locks = Locks(folder / ".locks")
+        for part in ["", layout.RUNS, STATE, "centroids"]:
+            remove_leftovers(folder / part)
         if not self._locks.work:
             self.remarks.append(
                 f"The file system of {folder} has no working locks. Jobs that share "
@@ -62,26 +63,78 @@ class Store:
     def _manifest_exists(self) -> bool:
         return (self._folder / layout.MANIFEST).exists()
 
-    def register(self, seeds: list[int], mine: list[RunKey], policy: Policy) -> None:
+    def _named(self, kind: str) -> list[str]:
+        return [name for other, name in self._definitions if other == kind]
+
+    def names(self, manifest: dict[str, Any] | None = None) -> Names:
+        """Returns the names of this call, against the manifest as it is now."""
+        manifest = manifest or self._manifest()
+        return Names(
+            self._folder, manifest, self._files, self._definitions, self._policy
+        )
+
+    def _replayable(
+        self, names: Names, name: Name, keys: list[RunKey] | None
+    ) -> Iterator[RunFiles]:
+        """Yields the runs of a name, and last those that an edit was kept for."""
+        vouched = []
+        for files, counts in names.runs(name, keys):
+            if counts and names.is_vouched(name, files.key):
+                vouched.append(files)
+            elif counts:
+                yield files
+        yield from vouched
+
+    def probed_run(
+        self, names: Names, domain: str
+    ) -> tuple[RunKey | None, dict[str, Any]]:
+        """Returns the run to check a domain by, if any, and its trace."""
+        name = "domains", domain
+        readers = [RunFiles.trace]
+        if not self._definitions[name].value.stochastic:  # Elites have no seeds.
+            readers.append(RunFiles.trace_of_elites)
+        for read in readers if names.is_checked(name) else []:
+            for files in self._replayable(names, name, None):
+                if (trace := read(files)).get("probes"):
+                    return files.key, trace
+        return None, {}
+
+    def traced_run(
+        self, names: Names, domain: str, algorithm: str
+    ) -> tuple[RunKey | None, dict[str, Any]]:
+        """Returns the run to check an algorithm by, if any, and its trace."""
+        name = "algorithms", algorithm
+        judged = [name, *(("metrics", metric) for metric in self._named("metrics"))]
+        if any(map(names.is_checked, judged)) and not names.changed_setting(
+            ("domains", domain)
+        ):
+            keys = [key for key in names.planned if key.domain == domain]
+            for files in self._replayable(names, name, keys):
+                if (trace := files.trace()).get("batches") or trace.get("iterations"):
+                    return files.key, trace
+        return None, {}
+
+    def register(
+        self, seeds: list[int], mine: list[RunKey], findings: Mapping[Name, Finding]
+    ) -> None:
         """Adds the planned runs to the manifest, unless they conflict with it.
 
         Args:
             seeds: The seeds of the whole plan.
             mine: The runs of this shard.
-            policy: ``on_change`` for each name.
+            findings: What replays have shown.
         """
         self._plan: dict[str, list[Any]] = {"seeds": seeds} | {
-            kind: list(self._definitions[kind]) for kind in ["domains", "algorithms"]
+            kind: self._named(kind) for kind in ["domains", "algorithms"]
         }
         with self._locks.held("manifest"):
             manifest = self._manifest()
             before = json.dumps(manifest)
-            names = Names(self._folder, manifest, self._files, policy)
-            names.merge(self._definitions, mine)
-            outdated = {*names.outdated, *self._incomplete(mine, policy)}
-            self._merge_budgets(manifest, mine, outdated)
-            for files in outdated:
-                files.set_aside()
+            names = self.names(manifest)
+            names.merge(findings, mine)
+            outdated = self._incomplete(mine) | names.outdated
+            overshot = self._merge_budgets(manifest, mine, outdated)
+            self._set_aside(outdated, overshot)
             self.remarks += names.remarks
             self._merge_versions(manifest)
             if self._plan not in manifest["plans"]:
@@ -89,11 +142,34 @@ class Store:
             (self._folder / layout.RUNS).mkdir(exist_ok=True)
             if json.dumps(manifest) != before:
                 self._write_manifest(manifest)
+        self._revisions = {
+            name: names.entry(name)["revision"] for name in self._definitions
+        }
         stored = map(self._files, mine)
         if damaged := [
             f.key for f in stored if f.result.exists() and not f.summary(verified=True)
         ]:
-            self.remarks.append(f"Damaged results are made again: {_some(damaged)}.")
+            self.remarks.append(f"Damaged results are made again: {some(damaged)}.")
+
+    def _set_aside(
+        self, outdated: dict[RunFiles, str], overshot: list[RunFiles]
+    ) -> None:
+        """Moves runs, or only their latest states, and says how much work that is."""
+        smaller = "the budget is now less than their saved states have spent"
+        by_cause: dict[str, list[RunFiles]] = {smaller: overshot} if overshot else {}
+        for files, cause in outdated.items():
+            by_cause.setdefault(cause, []).append(files)
+        for cause, runs in by_cause.items():
+            spent = sum(
+                max((r["evaluations"] for r in f.records()), default=0) for f in runs
+            )
+            self.remarks.append(
+                f"Set aside in {self._folder / REPLACED}: {len(runs)} "
+                f"run{'s' * (len(runs) > 1)} with {spent:,} evaluations "
+                f"({some([files.key for files in runs])}), as {cause}."
+            )
+            for files in runs:
+                files.set_aside(only_unfinished=cause == smaller)
 
     def _manifest(self) -> dict[str, Any]:
         if self._manifest_exists():
@@ -105,24 +181,24 @@ class Store:
             "plans": [],
             "parameters": {},
             "functions": {},
-            "revisions": {kind: {} for kind in self._definitions},
-            **{kind: {} for kind in self._definitions},
+            "revisions": {kind: {} for kind in layout.KINDS},
+            **{kind: {} for kind in layout.KINDS},
         }
 
     def _write_manifest(self, manifest: dict[str, Any]) -> None:
         text = json.dumps(manifest, indent=1) + "\n"
         write(self._folder / layout.MANIFEST, text.encode())
 
-    def _incomplete(self, mine: list[RunKey], policy: Policy) -> list[RunFiles]:
+    def _incomplete(self, mine: list[RunKey]) -> dict[RunFiles, str]:
         """Returns the runs to redo for what only their search could have stored."""
-        redo = []
+        redo = {}
         lacking: dict[str, list[RunKey]] = {}
         for files in map(self._files, mine):
             if (summary := files.summary()) is None:
                 continue
             wants = {
                 f"the metric {name!r}": [name]
-                for name in self._definitions["metrics"]
+                for name in self._named("metrics")
                 if name not in summary["revisions"]["metrics"]
             }
             short = summary["evaluations"] < self._budgets[files.key.domain]
@@ -131,36 +207,54 @@ class Store:
             ):
                 wants["the solutions to reevaluate"] = list(files.key[:2])
             if any(
-                policy[name] == "redo" for names in wants.values() for name in names
+                self._policy[name] == "redo"
+                for names in wants.values()
+                for name in names
             ):
-                redo.append(files)
+                redo[files] = f"they lack {' and '.join(wants)}"
                 continue
             for what in wants:
                 lacking.setdefault(what, []).append(files.key)
         self.remarks += [
-            f"Stored runs lack {what}: {_some(keys)}. To search again, pass "
+            f"Stored runs lack {what}: {some(keys)}. To search again, pass "
             f"{option('on_change', 'redo')}."
             for what, keys in lacking.items()
         ]
         return redo
 
     def _merge_budgets(
-        self, manifest: dict[str, Any], mine: list[RunKey], outdated: set[RunFiles]
-    ) -> None:
-        for key in [*layout.planned_runs(manifest), *mine]:
-            budget = self._budgets.get(key.domain)
-            if budget is None or budget >= manifest["evaluations"].get(key.domain, 0):
+        self,
+        manifest: dict[str, Any],
+        mine: list[RunKey],
+        outdated: dict[RunFiles, str],
+    ) -> list[RunFiles]:
+        """Enters the budgets, and returns the unfinished runs that are past theirs."""
+        overshot = []
+        for key in dict.fromkeys([*layout.planned_runs(manifest), *mine]):
+            budget, files = self._budgets.get(key.domain), self._files(key)
+            former = manifest["evaluations"].get(key.domain, 0)
+            if budget is None or budget >= former or files in outdated:
                 continue
-            files = self._files(key)
-            for record in filter(None, [files.summary(), files.state_header()]):
-                if record["evaluations"] > budget and files not in outdated:
+            summary, header = files.summary(), read_header(files.running)
+            if summary and summary["evaluations"] > budget:
+                raise ValueError(
+                    f"{self._folder} holds runs of {summary['evaluations']:,} "
+                    f"evaluations, not {budget:,}, on {key.domain!r}. Once a run has "
+                    "finished, its budget can only grow. Use another folder, or "
+                    "compare the curves at a smaller budget."
+                )
+            if header and (spent := header["evaluations"]) > budget:
+                # Past the middle, it may as well be the new budget that is mistyped.
+                if 2 * spent > former and "redo" not in map(self._policy.get, key[:2]):
                     raise ValueError(
-                        f"{self._folder} holds runs of {record['evaluations']:,} "
-                        f"evaluations, not {budget:,}, on {key.domain!r}. A budget can "
-                        "only grow. Use another folder, or compare the curves at a "
-                        "smaller budget."
+                        f"{self._folder} holds unfinished runs of {spent:,} "
+                        f"evaluations, not {budget:,}, on {key.domain!r}. Finish them "
+                        f"with {former:,}, or pass {option('on_change', 'redo')} to "
+                        "set their saved state aside."
                     )
+                overshot.append(files)
         manifest["evaluations"].update(self._budgets)
+        return overshot
 
     def _merge_versions(self, manifest: dict[str, Any]) -> None:
         versions = package_versions()
@@ -168,11 +262,7 @@ class Store:
             self._files(k).result.exists() for k in layout.planned_runs(manifest)
         ):
             manifest["versions"] = versions
-        if changes := [
-            f"{package} {old} (now {versions[package]})"
-            for package, old in manifest["versions"].items()
-            if versions.get(package, old) != old
-        ]:
+        if changes := upgrades(manifest["versions"], versions):
             self.remarks.append(
                 f"{self._folder} was started with {', '.join(changes)}. New runs may "
                 "differ from what those versions would give."
@@ -182,8 +272,11 @@ class Store:
         """Returns the revision of each name that a run depends on."""
         names = {"domains": [key.domain], "algorithms": [key.algorithm]}
         return {
-            kind: {name: named[name].revision for name in names.get(kind, named)}
-            for kind, named in self._definitions.items()
+            kind: {
+                name: self._revisions[kind, name]
+                for name in names.get(kind, self._named(kind))
+            }
+            for kind in layout.KINDS
         }
 
     def centroids(self, domain: Domain) -> np.ndarray:
@@ -231,7 +324,6 @@ class Store:
         files = self._files(key)
         if (source := files.state()) is None:
             files.drop_state()
-        # The saved state of a failed run is dropped if its code is edited.
         files.failure.unlink(missing_ok=True)
         return FileChannel(source, files.running)
 
@@ -261,10 +353,9 @@ class Store:
         for kind, name in layout.foreign_names(
             manifest, {"revisions": self.revisions(key)}
         ):
-            change = self._definitions[kind][name].difference(manifest[kind][name])
             raise ValueError(
                 f"Another process has redefined the {kind[:-1]} {name!r} in "
-                f"{self._folder}, so {key} is not stored. Here, {change}."
+                f"{self._folder}, so {key} is not stored."
             )
         if self._plan not in manifest["plans"]:  # Overwritten, for want of locks.
-            self.register(self._plan["seeds"], [], defaultdict(lambda: "error"))
+            self.register(self._plan["seeds"], [], {})

@@ -62,24 +62,30 @@ def empty_archive(summary: Summary, arrays: Arrays) -> Any:
     )
 
 
+def scores_of(search: Search) -> list[Any]:
+    """Returns what a trace notes of an iteration: the archive and its scores."""
+    curves, cells = search.recorder.curves, _archive_summary(search.archive)["archive"]
+    return [curves["qd_score"][-1], curves["num_elites"][-1], cells]
+
+
 def _effort(search: Search) -> np.ndarray:
-    sizes = np.array([getattr(e, "batch_size", 1) for e in search.emitters])
+    sizes = np.array([getattr(e, "batch_size", 1) for e in search.recorder.emitters])
     effort = np.zeros((_SHARE_BINS, len(sizes)))
-    for before, active in search.effort if len(sizes) else []:
+    for before, active in search.recorder.effort if len(sizes) else []:
         effort[before * _SHARE_BINS // search.evaluate.budget] += sizes * active
     return effort
 
 
 def result_of(search: Search, domain: Domain) -> tuple[Summary, Arrays]:
     """Returns the figures, the curves and the elites."""
-    archive = search.archive
+    archive, recorder = search.archive, search.recorder
     arrays: Arrays = {
         name: np.array(values, dtype=metric(name).dtype)
-        for name, values in search.curves.items()
+        for name, values in recorder.curves.items()
     }
     batch_sizes = np.diff(arrays["evaluations"], prepend=0)
     finals = {}
-    for i, (name, points) in enumerate(search.own_curves.items()):
+    for i, (name, points) in enumerate(recorder.own_curves.items()):
         curve = arrays[f"metric_{i}"] = np.full(len(batch_sizes), np.nan)
         curve[list(points)] = list(points.values())
         finals[name] = next(
@@ -92,24 +98,27 @@ def result_of(search: Search, domain: Domain) -> tuple[Summary, Arrays]:
     if lost := [name for name in elites if name not in fields]:
         warnings.warn(
             f"The elites are stored without {listing(lost)}: a result holds numbers, "
-            "text, and lists and dicts of them, but no other Python objects.",
+            "text, arrays, dataclasses and collections of them. Give any other class "
+            "the methods to_plain() and from_plain(value).",
             stacklevel=1,
         )
     arrays |= encoded | {"emitter_effort": _effort(search)}
     if hasattr(archive, "centroids"):
         arrays["centroids"] = np.asarray(archive.centroids)
     summary = {
+        "format_version": layout.FORMAT_VERSION,
         "iterations": len(batch_sizes),
         "auc": float(qd_score_auc(arrays["qd_score"], batch_sizes)),
-        **{name: values[-1] for name, values in search.curves.items()},
+        **{name: values[-1] for name, values in recorder.curves.items()},
         **_archive_summary(archive),
-        "archive_identity": search.archive_identity,
-        "seconds": search.seconds,
+        "archive_identity": recorder.archive_identity,
+        "seconds": float(recorder.seconds[0]),
         "measure_names": list(domain.measure_names or []),
         "metrics": finals,
         "fields": fields,
         "emitters": [
-            str(getattr(e, "label", type(unwrap(e)).__name__)) for e in search.emitters
+            str(getattr(e, "label", type(unwrap(e)).__name__))
+            for e in search.recorder.emitters
         ],
     }
     return summary, arrays

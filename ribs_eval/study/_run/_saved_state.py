@@ -2,23 +2,31 @@
 
 The state is a line of JSON and then a pickle of three parts: the search after a whole
 iteration, the reevaluation if it has begun, and the results of single solutions since.
+The line has the ``evaluations`` so far, the ``budget``, the ``revisions`` of the names,
+the ``replay`` trace, and the Python that pickled each part.
 """
 
+import contextlib
+import io
 import json
-import pickle
 import time
 import warnings
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
 
 from ribs_eval._atomic import write_atomically
+from ribs_eval._bytecode import PYTHON, OtherPython, Unpickler
 from ribs_eval.study._evaluation._calls import Journal
 from ribs_eval.study._packing import dumps
 from ribs_eval.study._processes import global_random_state, set_global_random_state
 from ribs_eval.study._seeds import FIRST_REPEAT
 
-_FORMAT = 1
+from . import _references as references
+from ._variables import Variables
+
+_FORMAT = 2
 
 
 class Channel(Protocol):
@@ -47,7 +55,7 @@ class FileChannel:
 
 
 def read_header(path: Path) -> dict[str, Any] | None:
-    """Returns a state's ``evaluations`` and ``revisions``; None if it has none."""
+    """Returns a state's first line; None if it has none."""
     try:
         with path.open("rb") as file:
             return _header(file.readline())
@@ -57,7 +65,7 @@ def read_header(path: Path) -> dict[str, Any] | None:
 
 def _header(line: bytes) -> dict[str, Any]:
     header = json.loads(line)
-    if header["format"] != _FORMAT or not {"evaluations", "revisions"} <= {*header}:
+    if header["format"] > _FORMAT or not {"evaluations", "revisions"} <= {*header}:
         raise ValueError("its first line is of another format")
     return header
 
@@ -65,25 +73,38 @@ def _header(line: bytes) -> dict[str, Any]:
 class Saver:
     """Holds the latest copies of a run's parts, and saves them when it is time.
 
+    Args:
+        channel: Where the state is kept.
+        period: Seconds between saves; None for none.
+        labels: What the first line says of the run.
+        variables: Those of the run's functions.
+        redo: Whether to start over if the state is from another Python.
+
     Attributes:
         journal: None if nothing is saved.
-        made_with: For each part, the revisions of the code that is in it. They are
-            older than the run's if an edit was kept since the part was copied.
+        saved: The first line of the state that was loaded.
+        trace: Returns the run's trace, once it has one.
     """
 
     def __init__(
-        self, channel: Channel, period: float | None, revisions: dict[str, Any]
+        self,
+        channel: Channel,
+        period: float | None,
+        labels: dict[str, Any],
+        variables: Variables,
+        *,
+        redo: bool,
     ) -> None:
         self.journal: Journal | None = None if period is None else {}
-        self.made_with: dict[str, dict[str, Any]] = {}
+        self.saved: dict[str, Any] = {}
+        self.trace: Callable[[], Any] = lambda: self.saved.get("replay")
         self._channel = channel
         self._period = period or 0.0
-        self._header: dict[str, Any] = {
-            "format": _FORMAT,
-            "evaluations": 0,
-            "revisions": revisions,
-        }
+        self._header = {"format": _FORMAT, "evaluations": 0} | labels
+        self._variables = variables
+        self._redo = redo
         self._parts: dict[str, bytes] = {}
+        self._pythons: dict[str, str] = {}
         self._saved_at = self._stepped_at = time.monotonic()
 
     def load(self) -> None:
@@ -95,21 +116,24 @@ class Saver:
             header = _header(line)
             if "checksum" in header and header["checksum"] != zlib.crc32(body):
                 raise ValueError("it is damaged")
-            self._parts, journal = pickle.loads(body)
+            self._pythons = header.get("python", {})
+            unpickler = Unpickler(io.BytesIO(body), self._pythons.get("journal"))
+            self._parts, journal = unpickler.load()
         except Exception as error:
             return self._start_over(error)
+        self.saved = header
         self._header["evaluations"] = header["evaluations"]
-        self.made_with = dict.fromkeys(self._parts, header["revisions"])
-        self.made_with |= header.get("made_with", {})
         if self.journal is not None:
             self.journal.update(journal)
 
-    def restore(self, part: str) -> Any:
-        """Returns a part as it was saved, if it was, and resets the generators."""
+    def restore(self, part: str, stack: contextlib.ExitStack) -> Any:
+        """Returns a part as it was saved, if it was, and sets the run's variables."""
         if part not in self._parts:
             return None
         try:
-            value, generators = pickle.loads(self._parts[part])
+            value, generators = references.load(
+                self._parts[part], self._pythons.get(part), self._variables, stack
+            )
         except Exception as error:
             del self._parts[part]
             return self._start_over(error)
@@ -120,8 +144,13 @@ class Saver:
         """Forgets a part that is out of date."""
         self._parts.pop(part, None)
 
-    @staticmethod
-    def _start_over(error: Exception) -> None:
+    def _start_over(self, error: Exception) -> None:
+        if isinstance(error, OtherPython) and not self._redo:
+            self.journal = None  # So that the state stays as it is.
+            raise ValueError(
+                f"The run's saved state cannot be loaded: {error}. Go on with the "
+                "Python that saved it, or pass on_change='redo' to start the run over."
+            )
         warnings.warn(
             f"A run's saved state cannot be loaded ({error!r}), so it starts over.",
             stacklevel=1,
@@ -137,10 +166,12 @@ class Saver:
         if self.journal is None:
             return
         try:
-            self._parts[part] = dumps((value, global_random_state()))
+            self._parts[part] = references.save(
+                [value, global_random_state()], self._variables
+            )
         except Exception as error:
             return self._give_up(error)
-        self.made_with[part] = self._header["revisions"]
+        self._pythons[part] = PYTHON
         start = 0 if part == "search" else FIRST_REPEAT
         if part == "search":
             self._header["evaluations"] = number
@@ -166,7 +197,8 @@ class Saver:
             self._give_up(error)
             return None
         header = self._header | {
-            "made_with": self.made_with,
+            "python": self._pythons | {"journal": PYTHON},
+            "replay": self.trace(),
             "checksum": zlib.crc32(body),
         }
         return json.dumps(header).encode() + b"\n" + body

@@ -1,162 +1,152 @@
-"""What a worker does with one run, and what it sends back."""
+"""Takes one run from its saved state, or its start, to its end."""
 
 import contextlib
-import ctypes
-import sys
-import threading
 import traceback
 import warnings
-from collections.abc import Callable
 from typing import Any, NamedTuple
-
-import cloudpickle
-from threadpoolctl import threadpool_limits
 
 from ribs_eval import _study_format as layout
 from ribs_eval._messages import listing
 from ribs_eval._study_format import Arrays, RunKey, Summary
 from ribs_eval._wrapper import unwrap
 from ribs_eval.study._evaluation._budget import CountedEvaluate
-from ribs_eval.study._evaluation._calls import Calls
-from ribs_eval.study._evaluation._evaluator import Evaluator
 from ribs_eval.study._evaluation._reevaluate import Repeats, emptied
-from ribs_eval.study._fingerprint._definition import difference_of_copy
-from ribs_eval.study._processes import Abandoned, globals_restored, seed_globals
-from ribs_eval.study._seeds import spawn_seeds
-from ribs_eval.study._versions import package_versions
+from ribs_eval.study._processes import globals_restored
+from ribs_eval.study._versions import environment, package_versions
 
-from ._result import empty_archive, result_of, without_solutions
+from ._result import empty_archive, result_of, scores_of, without_solutions
 from ._saved_state import Channel, Saver
-from ._search import Metrics, Search, start
+from ._search import Search, start, with_fields
+from ._trace import Trace, TracedCalls, TracedJacobian, values_of
+from ._variables import Variables, generator_state
+from ._work import Job, Outcome, one_line, seed_run, unpacked
 
-# The global generators and thread limits belong to a process, so runs take turns.
-_TURN = threading.RLock()
-_CLOSING_SECONDS = 2
 # Bytes. A test function at full size has about 16 MB of state, and takes seconds.
 _LARGE_STATE = 4_000_000
-_CHECKED: list[dict[str, str]] = []
 
 
-class Options(NamedTuple):
+class RunOptions(NamedTuple):
     """The arguments of ``run_study`` that are the same for every run."""
 
     reevaluations: int
     keep_solutions: bool
     checkpoint_seconds: float | None
-    timeout: float | None
 
 
 class Task(NamedTuple):
-    """A run. The functions travel pickled, so that each run has its own copy.
+    """A run.
 
     Attributes:
-        observers: The metrics and the function that makes the callbacks.
-        replayable: Whether the result of one solution can stand in for its call, as
-            it cannot if the call would advance a generator.
-        originals: For a worker, the plain entries of the domain and the algorithm.
+        revisions: Those of the names that it depends on.
+        callbacks: A hash of the function that makes its callbacks.
+        redo: Whether to start over if its state is from another Python.
+        constants: For a worker, the caller's values in the user's modules.
         searched: The stored result, if only reevaluations are missing from it.
     """
 
     key: RunKey
     evaluations: int
-    domain: bytes
-    algorithm: bytes
-    observers: bytes
+    job: Job | bytes
     revisions: dict[str, dict[str, str]]
-    options: Options
-    callbacks_revision: str | None
-    replayable: bool
-    originals: tuple[dict[str, str], ...] = ()
+    options: RunOptions
+    callbacks: str
+    redo: bool
+    constants: dict[str, str]
     searched: tuple[Summary, Arrays] | None = None
 
-
-class Outcome(NamedTuple):
-    """What an attempt gave. A search whose reevaluation failed has a result too.
-
-    Attributes:
-        result: The contents of a result file.
-        error: One line, and then a traceback.
-        state: What a larger budget can go on from.
-    """
-
-    result: bytes | None = None
-    error: str = ""
-    state: bytes | None = None
-    warnings: tuple[str, ...] = ()
+    def attempt(self, channel: Channel) -> Outcome:
+        """Carries out the run, and returns its error rather than raising it."""
+        return _Attempt(self, channel).outcome()
 
 
-def one_line(error: BaseException) -> str:
-    """Returns an error's type and message as one line."""
-    return " ".join(f"{type(error).__name__}: {error}".split())
+_COMPARED: set[str] = set()
 
 
-def timed_out(seconds: float | None, stack: str) -> Outcome:
-    """Returns the outcome of a run that was stopped."""
-    line = f"TimeoutError: The run passed its timeout of {seconds:g} seconds."
-    return Outcome(error=f"{line}\n\n{stack}")
-
-
-def _check_copies(copies: list[Any], originals: tuple[dict[str, str], ...]) -> None:
+def _compare_constants(variables: Variables, constants: dict[str, str]) -> None:
     """Warns if the modules that a worker imported are not as the caller has them."""
-    for copy, original in zip(copies, originals, strict=False):
-        # Only once, as runs may fill a module's caches.
-        if original not in _CHECKED:
-            _CHECKED.append(original)
-            if difference := difference_of_copy(copy, original):
-                warnings.warn(
-                    f"In the worker that ran it, {difference}. Workers import your "
-                    "modules afresh, so pass such values with functools.partial.",
-                    stacklevel=1,
-                )
+    for path, value in variables.module_constants().items():
+        # Only once, as runs may change them.
+        if constants.get(path, value) != value and path not in _COMPARED:
+            warnings.warn(
+                f"In the worker that ran it, {path} is {value} and not "
+                f"{constants[path]}. Workers import your modules afresh, so pass such "
+                "values with functools.partial.",
+                stacklevel=1,
+            )
+        _COMPARED.add(path)
+
+
+def _is_sound(result: Any, measure_dim: int) -> bool:
+    """Whether an archive can take the result of one solution."""
+    try:
+        values = values_of(*result[:2])
+    except TypeError:
+        return False
+    finite = all(isinstance(value, str) or abs(value) < 1e38 for value in values)
+    return finite and len(values) == 1 + measure_dim
 
 
 class _Attempt:
-    """Takes a run from its saved state, or its start, to its end."""
-
     def __init__(self, task: Task, channel: Channel) -> None:
         self._task = task
-        self._saver = Saver(channel, task.options.checkpoint_seconds, task.revisions)
+        self._job = unpacked(task.job)
+        self._domain = self._job.domain
+        self._algorithm = self._job.algorithms[task.key.algorithm]
+        self._variables = self._job.variables(task.key.algorithm)
+        labels = {
+            "revisions": task.revisions,
+            "budget": task.evaluations,
+            "callbacks": task.callbacks,
+        }
+        period = task.options.checkpoint_seconds
+        self._saver = Saver(channel, period, labels, self._variables, redo=task.redo)
         self._result = task.searched
-        self._calls: Calls | None = None
+        self._calls: TracedCalls | None = None
 
     def outcome(self) -> Outcome:
-        error = ""
-        try:
-            with contextlib.ExitStack() as self._stack:
-                self._run()
-        except (Exception, SystemExit) as cause:
-            error = f"{one_line(cause)}\n\n{traceback.format_exc()}"
-        if self._result is None or (error and self._result is self._task.searched):
-            return Outcome(None, error, self._saver.state())
+        error, task = "", self._task
+        with contextlib.ExitStack() as self._stack:
+            self._stack.enter_context(self._variables.generators_rewound())
+            try:
+                with contextlib.ExitStack() as self._opened:
+                    self._run()
+            except (Exception, SystemExit) as cause:
+                error = f"{one_line(cause)}\n\n{traceback.format_exc()}"
+                self._forget_unsound_results()
         result, state = self._result, self._saver.state()
-        period = self._task.options.checkpoint_seconds or 0
-        if (
-            len(state or b"") > _LARGE_STATE
-            and result[0]["wall_seconds"] < period
-            and not error
-        ):
+        if result is None or (error and result is task.searched):
+            return Outcome(None, error, state)
+        quick = result[0]["wall_seconds"] < (task.options.checkpoint_seconds or 0)
+        if len(state or b"") > _LARGE_STATE and quick and not error:
             state = None  # Redoing the search costs less than a kill may.
         # A failed reevaluation needs the solutions for its next try.
-        if not (self._task.options.keep_solutions or error or self._task.searched):
+        if not (task.options.keep_solutions or error or task.searched):
             result, state = without_solutions(*result), None
         return Outcome(layout.encode_run(*result), error, state)
 
+    def _forget_unsound_results(self) -> None:
+        """Keeps a mended function from meeting the result that ended the run."""
+        journal = self._saver.journal or {}
+        for number, (_, result, _) in list(journal.items()):
+            if not _is_sound(result, self._domain.measure_dim):
+                del journal[number]
+
     def _run(self) -> None:
         task, saver = self._task, self._saver
-        self._domain = cloudpickle.loads(task.domain)
-        self._algorithm = cloudpickle.loads(task.algorithm)
-        _check_copies([self._domain, self._algorithm], task.originals)
+        _compare_constants(self._variables, task.constants)
         saver.load()
         repeats = None
-        if saved := saver.restore("repeats"):
-            result, repeats, calls = saved
-            # Another attempt may have had a smaller budget, or more repeats.
-            same = result[0]["evaluations"] == task.evaluations
-            if same and repeats.rounds < task.options.reevaluations:
-                self._result = task.searched or result
-                self._open(calls, saver.made_with["repeats"])
-            else:
-                repeats = None
+        with contextlib.ExitStack() as variables:
+            if saved := saver.restore("repeats", variables):
+                result, repeats, calls = saved
+                # Another attempt may have had a smaller budget, or more repeats.
+                same = result[0]["evaluations"] == task.evaluations
+                if same and repeats.rounds < task.options.reevaluations:
+                    self._result = task.searched or result
+                    self._stack.push(variables.pop_all())
+                    self._open(calls)
+                else:
+                    repeats = None
         if self._result is None:
             saver.drop("repeats")
             self._result = self._search()
@@ -164,79 +154,93 @@ class _Attempt:
             self._result = self._corrected(*self._result, repeats)
         saver.drop("repeats")
 
-    def _open(self, saved: Calls | None = None, made_with: Any = None) -> Calls:
-        """Opens the domain's function, as the run left it if that is still right."""
-        fresh = self._domain.evaluate
-        calls = saved or Calls(fresh, self._domain.stochastic, self._task.key.seed)
-        edited = saved and made_with["domains"] != self._task.revisions["domains"]
-        if calls.function is None or edited:
-            calls.function = fresh
-        elif isinstance(fresh, Evaluator):
-            calls.function.executor = fresh.executor
-        calls.journal = self._saver.journal if self._task.replayable else None
+    def _open(self, saved: Any = None) -> TracedCalls:
+        """Opens the domain's function as it is now, for a new or a saved run."""
+        task, calls = self._task, saved
+        held = Variables({"": self._domain.evaluate}).generators
+        if not isinstance(saved, TracedCalls):
+            exact = task.options.keep_solutions or task.options.reevaluations > 0
+            calls = TracedCalls.of(self._domain, task.key.seed)
+            calls.trace = Trace(is_open=saved is None, exact=exact)
+            # State format 1 held a copy of the function.
+            copies = Variables({"": saved and saved.function}).generators
+            for generator, copy in zip(held.values(), copies.values(), strict=False):
+                generator_state(copy)(generator)
+        calls.function = self._domain.evaluate
+        # A stored result cannot stand in for a call that would advance a generator.
+        calls.journal = None if held else self._saver.journal
         calls.after_solution = self._saver.save_if_late
         with globals_restored():  # A resumed run opens it at another point.
-            calls.open(self._stack)
+            calls.open(self._opened)
+        calls.trace.begin()
         self._calls = calls
         return calls
 
-    def _seed_globals(self) -> None:
-        seed_globals(spawn_seeds(self._task.key.seed, 1, "globals")[0])
+    def _trace(self) -> dict[str, Any]:
+        assert self._calls
+        task = self._task
+        return self._calls.noted() | {"budget": task.evaluations, "with": environment()}
+
+    def _new_search(self) -> Search:
+        key, domain, callbacks = self._task.key, self._domain, self._job.callbacks
+        calls = self._open()
+        self._saver.trace = self._trace
+        if domain.jacobian is not None:
+            jacobian = TracedJacobian(domain.jacobian, calls.trace)
+            domain = with_fields(domain, jacobian=jacobian)
+        budget, watchers = self._task.evaluations, callbacks(*key) if callbacks else ()
+        return Search(self._algorithm, domain, key.seed, calls, budget, watchers)
+
+    def _resumed(self, search: Search) -> Search:
+        task, recorder, metrics = self._task, search.recorder, self._job.metrics
+        search.evaluate.calls = self._open(search.evaluate.calls)
+        self._saver.trace = self._trace
+        search.set_budget(task.evaluations)
+        if self._saver.saved.get("callbacks", task.callbacks) != task.callbacks:
+            warnings.warn(
+                "A run that goes on keeps the callbacks that it was saved with, so the "
+                "change of callbacks does not reach it.",
+                stacklevel=1,
+            )
+        for name in {*recorder.metric_names} - {*metrics}:
+            # Its last value would pass for that at the end of the run.
+            recorder.own_curves.pop(name, None)
+        if late := [name for name in metrics if name not in recorder.metric_names]:
+            warnings.warn(
+                f"A run that goes on has {listing(late)} only from where it was saved. "
+                "For whole curves, delete its files in runs/ and state/.",
+                stacklevel=1,
+            )
+        return search
 
     def _search(self) -> tuple[Summary, Arrays]:
         task, saver = self._task, self._saver
-        metrics, callbacks = cloudpickle.loads(task.observers)
-        self._seed_globals()
-        if search := saver.restore("search"):
-            calls = self._open(search.evaluate.calls, saver.made_with["search"])
-            search.set_budget(task.evaluations)
-            if search.callbacks_revision != task.callbacks_revision:
-                warnings.warn(
-                    "A run that goes on keeps the callbacks that it was saved with, "
-                    "so the change of callbacks does not reach it.",
-                    stacklevel=1,
-                )
-            metrics |= self._saved_metrics(search)
-        else:
-            calls = self._open()
-            search = Search(
-                self._algorithm,
-                self._domain,
-                task.key.seed,
-                calls,
-                task.evaluations,
-                callbacks(*task.key) if callbacks else (),
-            )
-            search.callbacks_revision = task.callbacks_revision
-        search.metrics = metrics
+        seed_run(task.key.seed)
+        saved = saver.restore("search", self._stack)
+        search = self._resumed(saved) if saved else self._new_search()
+        assert self._calls
+        calls, trace = self._calls, self._calls.trace
         while not search.finished:
-            search.step()
+            was_open = trace.is_open
+            if search.step(self._job.metrics) and trace.is_open:
+                metrics = search.recorder.latest_metrics()
+                trace.iteration(search.evaluate.spent, scores_of(search), metrics)
             due = saver.is_due()
+            if was_open and (
+                due or search.may_be_cut or search.finished or not trace.is_open
+            ):
+                trace.data["written"] = self._variables.changed_labels()
             # A larger budget goes on from the last iteration that was not cut.
             if search.whole and (due or search.may_be_cut):
-                saver.copy("search", search, search.number)
+                saver.copy("search", search, search.evaluate.spent)
                 if due:
                     saver.save()
             if saver.journal is None:  # It has given up.
                 calls.journal = None
         summary, arrays = result_of(search, self._domain)
         labels = {"revisions": task.revisions, "versions": package_versions()}
+        arrays["replay"] = layout.as_json(self._trace())
         return task.key._asdict() | summary | labels, arrays
-
-    def _saved_metrics(self, search: Search) -> Metrics:
-        """Returns the metrics that go on as saved, and drops those no longer wanted."""
-        old = self._saver.made_with["search"]["metrics"]
-        new = self._task.revisions["metrics"]
-        for name in search.metrics.keys() - new.keys():
-            # Its last value would pass for that at the end of the run.
-            search.own_curves.pop(name, None)
-        if late := [name for name in new if name not in search.metrics]:
-            warnings.warn(
-                f"A run that goes on has {listing(late)} only from where it was saved. "
-                "For whole curves, delete its files in runs/ and state/.",
-                stacklevel=1,
-            )
-        return {n: f for n, f in search.metrics.items() if old.get(n) == new.get(n, "")}
 
     def _corrected(
         self, summary: Summary, arrays: Arrays, repeats: Repeats | None
@@ -245,17 +249,25 @@ class _Attempt:
         if "solution" not in summary["fields"]:
             raise ValueError("Solutions that cannot be stored cannot be reevaluated.")
         if repeats is None:
-            repeats = Repeats(layout.decode_elites(summary, arrays), wanted)
+            elites = layout.decode_elites(summary, arrays)
+            if layout.altered_solutions(summary, elites):
+                warnings.warn(
+                    "Format 2 stored tuples in solutions as lists, and keys as text. "
+                    "If they had any, the corrected scores are wrong: delete the "
+                    "files in runs/ and state/.",
+                    stacklevel=1,
+                )
+            repeats = Repeats(elites, wanted)
             if summary.get("reevaluations"):
                 repeats.start_from(summary["reevaluations"], arrays)
         repeats.wanted = wanted
         calls = self._calls or self._open()
         empty = empty_archive(summary, arrays)
         if empty is None:
-            self._seed_globals()
-            evaluate = CountedEvaluate(
-                calls, summary["evaluations"], len(self._domain.ranges)
-            )
+            seed_run(summary["seed"])
+            calls.trace.is_open = False
+            budget, measure_dim = summary["evaluations"], self._domain.measure_dim
+            evaluate = CountedEvaluate(calls, budget, measure_dim)
             scheduler = start(self._algorithm, self._domain, summary["seed"], evaluate)
             empty = emptied(unwrap(scheduler.result_archive))
         while not repeats.finished:
@@ -266,47 +278,3 @@ class _Attempt:
                 )
                 saver.save()
         return summary | repeats.score(empty), arrays | repeats.arrays()
-
-
-def _within(seconds: float, attempt: Callable[[], Outcome]) -> Outcome:
-    """Stops an attempt in a process that must live on, as far as Python can."""
-    outcomes: list[Any] = []
-
-    def work() -> None:
-        try:
-            outcomes.append(attempt())
-        except BaseException as error:
-            outcomes.append(error)
-
-    thread = threading.Thread(target=work, daemon=True)
-    thread.start()
-    try:
-        thread.join(seconds)
-    finally:
-        frame = sys._current_frames().get(thread.ident or 0)
-        if stopped := not outcomes:
-            stack = "".join(traceback.format_stack(frame))
-            # It takes effect when the thread next runs Python code.
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(
-                ctypes.c_ulong(thread.ident or 0), ctypes.py_object(Abandoned)
-            )
-    if stopped:
-        thread.join(_CLOSING_SECONDS)
-        return timed_out(seconds, stack)
-    if isinstance(outcomes[0], BaseException):
-        raise outcomes[0]
-    return outcomes[0]
-
-
-def execute(task: Task, channel: Channel) -> Outcome:
-    """Carries out a run, and returns its error rather than raising it."""
-    with (
-        _TURN,
-        warnings.catch_warnings(record=True) as caught,
-        threadpool_limits(1),
-        globals_restored(),
-    ):
-        attempt, timeout = _Attempt(task, channel).outcome, task.options.timeout
-        outcome = attempt() if timeout is None else _within(timeout, attempt)
-    messages = dict.fromkeys(str(warning.message) for warning in caught)
-    return outcome._replace(warnings=tuple(messages))

@@ -2,7 +2,6 @@
 
 import json
 import os
-import pickle
 import warnings
 from importlib import metadata
 from pathlib import Path
@@ -11,7 +10,8 @@ from typing import Any
 import cloudpickle
 import ribs
 
-from ribs_eval._atomic import write_atomically
+from ribs_eval._atomic import remove_leftovers, write_atomically
+from ribs_eval._bytecode import PYTHON, OtherPython, Unpickler
 from ribs_eval._stored import Stored
 from ribs_eval.tracking._checks import count
 from ribs_eval.tracking._event import Event
@@ -67,13 +67,14 @@ class Checkpoint(Stored):
                 f"{path} already exists. Resume that run with load_checkpoint, choose "
                 "another path, or pass overwrite=True."
             )
-        versions = {"format": _VERSION, "ribs": ribs.__version__}
+        versions = {"format": _VERSION, "python": PYTHON, "ribs": ribs.__version__}
         versions["ribs_eval"] = metadata.version("ribs_eval")
         header = _MARK + json.dumps(versions).encode() + b"\n"
         # The saved copy must know that the file is its own.
         begun, self._begun = self._begun, True
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
+            remove_leftovers(path.resolve().parent, path.resolve().name)
             write_atomically(path, header + cloudpickle.dumps(event.source))
         except BaseException:
             self._begun = begun
@@ -91,8 +92,9 @@ def load_checkpoint(path: str | os.PathLike[str]) -> Any:
         path: A file written by ``Checkpoint``.
 
     Raises:
-        ValueError: The file is no checkpoint, is in a newer format, or cannot be
-            restored with the installed packages.
+        ValueError: The file is no checkpoint, is in a newer format, holds a script's
+            functions from another version of Python, or cannot be restored with the
+            installed packages.
         OSError: The file cannot be opened.
 
     Example:
@@ -127,7 +129,12 @@ def load_checkpoint(path: str | os.PathLike[str]) -> Any:
             else ""
         )
         try:
-            tracked = pickle.load(file)
+            tracked = Unpickler(file, versions.get("python")).load()
+        except OtherPython as error:
+            raise ValueError(
+                f"{path} cannot be restored: {error}. Resume it with the Python that "
+                "wrote it."
+            ) from None
         except Exception as error:
             raise ValueError(
                 f"{path} cannot be restored: {error!r}.{mismatch}"

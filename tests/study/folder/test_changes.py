@@ -1,7 +1,6 @@
 import dataclasses
 import errno
 import json
-import os
 import shutil
 from functools import partial
 
@@ -45,7 +44,8 @@ def test_redo_replaces_the_runs_of_a_changed_name_once(
     mine(1)
     with pytest.raises(ValueError, match=r"sigma was 1 and is now 2.*on_change='redo'"):
         mine(2)
-    assert mine(2, on_change=on_change, seeds=1) == 1
+    with pytest.warns(UserWarning, match="Set aside.*2 runs with 100 eval.*sigma was"):
+        assert mine(2, on_change=on_change, seeds=1) == 1
     with pytest.warns(UserWarning, match="not finished.*'mine' on 'small', seed 1"):
         analysis.read_study(tmp_path)
     assert [mine(2, on_change=on_change), mine(2)] == [1, 0]
@@ -91,33 +91,6 @@ def test_saved_state_does_not_outlive_its_definition(run, noisy, notes):
     assert len(notes.seeds()) == 50
 
 
-@pytest.mark.parametrize(("on_change", "paid"), [("error", 50), ("keep", 20)])
-def test_a_mended_function_starts_over_unless_it_is_kept(run, notes, on_change, paid):
-    def evaluate(x, limit):
-        if len(notes.seeds()) >= limit:
-            raise RuntimeError("a bug")
-        notes.add(range(len(x)))
-        return np.ones(len(x)), x[:, :2]
-
-    def attempt(limit, **options):
-        domain = dataclasses.replace(
-            study.sphere(6, (8, 8)), evaluate=partial(evaluate, limit=limit)
-        )
-        run(
-            [gaussian],
-            {"d": domain},
-            seeds=1,
-            evaluations=50,
-            checkpoint_seconds=0,
-            **options,
-        )
-
-    with pytest.raises(study.FailedRuns):
-        attempt(30)
-    attempt(999, on_change=on_change)
-    assert len(notes.seeds()) == 30 + paid
-
-
 def test_a_changed_or_new_metric_is_noticed(mine, tmp_path):
     mine(1, metrics={"m": lambda event: 1})
     with pytest.raises(ValueError, match="another metric named 'm'"):
@@ -133,7 +106,7 @@ def test_what_runs_write_to_a_module_is_no_edit(run):
     CACHE.clear()
     assert [run([cached], evaluations=10, seeds=n) for n in [1, 2, 2]] == [1, 1, 0]
     CACHE[0] = 2.0
-    with pytest.raises(ValueError, match="CACHE"):
+    with pytest.raises(ValueError, match="differs at batch 1"):
         run([cached], evaluations=10)
 
 
@@ -142,22 +115,7 @@ def test_a_global_that_a_method_reads_can_be_edited_in_a_notebook(run):
     exec("class A:\n def __call__(self, d, s): return gaussian(d, s, SIGMA)", scope)
     run({"a": scope["A"]()}, evaluations=10)
     scope["SIGMA"] = 2
-    with pytest.raises(ValueError, match="SIGMA was 1 and is now 2"):
-        run({"a": scope["A"]()}, evaluations=10)
-
-
-def test_a_class_keeps_its_data_through_runs_in_this_process(run):
-    config = {"sigma": 1}
-    scope = {"__name__": "__main__", "gaussian": gaussian, "CONFIG": config}
-    exec(
-        "class A:\n config = CONFIG\n def __call__(self, d, s):\n"
-        "  A.used = True\n  return gaussian(d, s, self.config['sigma'])",
-        scope,
-    )
-    run({"a": scope["A"]()}, evaluations=10)
-    assert not hasattr(scope["A"], "used")
-    config["sigma"] = 2
-    with pytest.raises(ValueError, match="sigma was 1 and is now 2"):
+    with pytest.raises(ValueError, match="another algorithm"):
         run({"a": scope["A"]()}, evaluations=10)
 
 
@@ -204,16 +162,6 @@ def test_a_metric_added_in_mid_run_is_pointed_out(run, noisy, notes):
         run([gaussian], noisy, metrics={"m": lambda event: 1}, **options)
 
 
-def test_what_is_not_seen_is_named_when_runs_are_kept(run, recwarn):
-    def tuned(domain, seed):
-        return gaussian(domain, seed, float(os.environ.get("SIGMA", 1)))
-
-    run([tuned], evaluations=10)
-    assert not recwarn
-    with pytest.warns(UserWarning, match="'tuned' are kept.*environment variables"):
-        assert run([tuned], evaluations=10) == 0
-
-
 @pytest.mark.parametrize("damage", ["empty", "cut", "a byte", "another seed"])
 def test_a_damaged_result_is_redone(mine, figures, tmp_path, damage):
     mine(1)
@@ -251,25 +199,6 @@ def test_parameters_become_columns(mine, tmp_path):
     assert runs["param_sigma"].tolist() == [0.25, 1]
     assert set(runs["param_label"] + runs["function"]) == {"plaingaussian"}
     assert set(analysis.read_study(tmp_path, curves=True)["param_sigma"]) == {0.25, 1}
-
-
-def test_a_changed_file_that_a_function_names_is_pointed_out(run, tmp_path, recwarn):
-    data, log = tmp_path / "sigma.bin", tmp_path / "log.txt"
-
-    def tuned(domain, seed):
-        with log.open("a") as file:
-            print(seed, file=file)
-        return gaussian(domain, seed, float(np.memmap(data)[0]))
-
-    data.write_bytes(b"\1")
-    assert [run([tuned], evaluations=10, seeds=n) for n in [1, 2, 2]] == [1, 1, 0]
-    assert not recwarn
-    data.write_bytes(b"\2")
-    with pytest.warns(UserWarning, match="files that have changed"):
-        run([tuned], evaluations=10)
-    run([tuned], evaluations=10, on_change="keep")
-    run([tuned], evaluations=10)
-    assert not recwarn
 
 
 def test_measures_can_be_named_afterwards(run, tmp_path):

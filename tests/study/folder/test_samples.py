@@ -3,12 +3,14 @@
 import runpy
 import shutil
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pytest
 import ribs
 
+from ribs_eval import _study_format as layout
 from ribs_eval import analysis
 
 SAMPLES = Path(__file__).parents[2] / "samples"
@@ -31,7 +33,7 @@ def test_format_1_goes_on_with_the_users_own_functions(sample, tmp_path):
     folder, run = sample("study_v1_own", "sample_study_v1.py")
     with pytest.raises(ValueError, match=r"sigma was 0\.5 and is now 0\.6"):
         run(folder, sigma=0.6)
-    with pytest.warns(UserWarning, match="format 1 did not note"):
+    with pytest.warns(UserWarning, match="'bump', the algorithm 'mine' could not be"):
         assert run(folder, seeds=3) == 1
     run(tmp_path / "today", seeds=3)
     old, new = (analysis.read_study(path) for path in [folder, tmp_path / "today"])
@@ -41,12 +43,59 @@ def test_format_1_goes_on_with_the_users_own_functions(sample, tmp_path):
     assert run(folder, seeds=3, evaluations=60) == 3
 
 
-@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="compares compiled code")
-def test_format_1_sees_an_edit_of_the_code(sample):
-    folder, run = sample("study_v1_own", "sample_study_v1.py")
-    run.__globals__["gaussian"] = lambda domain, seed, sigma: None
-    with pytest.raises(ValueError, match="another algorithm named 'mine'"):
+def said(call):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        call()
+    return [text for w in caught if "was started with" not in (text := str(w.message))]
+
+
+@pytest.mark.skipif(
+    ribs.__version__ != "0.12.2" or sys.version_info[:2] != (3, 11),
+    reason="its state holds pyribs objects and compiled code",
+)
+def test_a_portfolio_of_format_2_goes_on_from_mid_run(sample):
+    folder, run = sample("study_v2_interrupted", "sample_study_interrupted.py")
+    with pytest.warns(UserWarning, match="not finished"):
+        before = analysis.read_study(folder)
+    sizes, bump = [], run.__globals__["bump"]
+    run.__globals__["bump"] = lambda x: (sizes.append(len(x)), bump(x))[1]
+    revised, unchecked = said(lambda: run(folder))
+    assert "'portfolio' are kept, but this ribs_eval has revision" in revised
+    assert "the metric 'spent' could not be checked" in unchecked
+    assert "domain" not in unchecked
+    assert "map_elites" not in unchecked
+    assert sizes[2:] == [20] * 4  # After two batches of elites.
+    after = analysis.read_study(folder)
+    assert after["evaluations"].tolist() == [20, 200, 200, 200, 200]
+    assert after["auc"][:4].tolist() == before["auc"].tolist()
+    assert after["spent"][1:].tolist() == [200] * 4
+    assert not said(lambda: run(folder, seeds=3, evaluations=260))
+
+
+def test_the_elites_of_format_2_show_an_edit(sample):
+    folder, run = sample("study_v2_interrupted", "sample_study_interrupted.py")
+    names = run.__globals__
+    names["HEIGHT"] = 3.0
+    with pytest.raises(ValueError, match="another domain named 'bump'"):
         run(folder)
+    assert "'Words' could not be" in said(lambda: names["run_words"](folder))[0]
+    assert not said(lambda: names["run_words"](folder))
+    names["letters"] = lambda words: (np.ones(len(words)), np.ones((len(words), 2)))
+    with pytest.raises(ValueError, match="another domain named 'words'"):
+        names["run_words"](folder)
+
+
+def test_a_new_built_in_metric_leaves_old_runs_whole(monkeypatch):
+    monkeypatch.setattr(layout, "CURVES", (*layout.CURVES, "novelty"))
+    monkeypatch.setattr(layout, "COLUMNS", (*layout.COLUMNS, "novelty"))
+    for name in ["study_v1", "study_v2"]:
+        assert analysis.read_study(SAMPLES / name)["novelty"].isna().all()
+        assert analysis.read_study(SAMPLES / name, curves=True)["novelty"].isna().all()
+
+
+def test_a_run_has_the_curves_that_its_format_lists():
+    listed = layout.CONTENTS[layout.FORMAT_VERSION].curves
+    assert {*listed} == {*layout.CURVES, "wall_seconds"}, "Start a new format."
 
 
 @pytest.mark.filterwarnings("error")

@@ -20,7 +20,7 @@ def run_loop(scheduler, domain, budget):
     calls.open(contextlib.ExitStack())
     search = Search(lambda domain, seed: scheduler, domain, 0, calls, budget)
     while not search.finished:
-        search.step()
+        search.step({})
     return result_of(search, domain)
 
 

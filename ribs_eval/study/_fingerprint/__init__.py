@@ -1,1 +1,0 @@
-"""Tells whether a domain's or algorithm's name still means the same."""

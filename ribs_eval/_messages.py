@@ -6,19 +6,17 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-# None unless a command is running.
-_notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
+_in_command: ContextVar[bool] = ContextVar("in_command", default=False)
 
 
 @contextmanager
-def command_line() -> Iterator[list[str]]:
-    """Makes messages name ``--an-option``, not ``a_keyword=``; collects `note`s."""
-    notes: list[str] = []
-    token = _notes.set(notes)
+def command_line() -> Iterator[None]:
+    """Makes messages name ``--an-option``, not ``a_keyword=``."""
+    token = _in_command.set(True)
     try:
-        yield notes
+        yield
     finally:
-        _notes.reset(token)
+        _in_command.reset(token)
 
 
 def option(keyword: str, value: str | float | None = None) -> str:
@@ -31,14 +29,14 @@ def option(keyword: str, value: str | float | None = None) -> str:
         ...     option("missing", "drop_tasks"), option("task_column", "suite_id")
         ('--missing drop-tasks', '--task-column suite_id')
     """
-    if _notes.get() is None:
+    if not _in_command.get():
         return f"{keyword}={'' if value is None else repr(value)}"
     flag = "--" + keyword.replace("_", "-")
     if value is None or value is True:
         return flag
     text = str(value)
     # The values of these options are the user's own names, not choices of ours.
-    own = keyword.endswith("_column") or keyword in ("tasks", "metric")
+    own = keyword.endswith("_column") or keyword in ("tasks", "metric", "outcomes")
     return f"{flag} {shlex.quote(text if own else text.replace('_', '-'))}"
 
 
@@ -58,9 +56,3 @@ def listing(names: Iterable[object], most: int = 10) -> str:
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Tells the user of something that changes the meaning of the result."""
     warnings.warn(message, category, stacklevel=2)
-
-
-def note(message: str) -> None:
-    """Tells a command's user how a file was read. In Python, the result shows it."""
-    if (notes := _notes.get()) is not None:
-        notes.append(message)

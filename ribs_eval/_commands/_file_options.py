@@ -1,4 +1,4 @@
-"""Options of the commands that read users' files."""
+"""What the commands that read users' files share."""
 
 import click
 
@@ -7,3 +7,11 @@ decimal_option = click.option(
     type=click.Choice([".", ","]),
     help="The decimal mark, where the numbers leave it open (1,234).",
 )
+
+
+def print_remarks(kind: str, remarks: list[str]) -> None:
+    """Prints each "Warning" or "Note" as one line of standard error."""
+    from ribs_eval.analysis._export import printable
+
+    for remark in dict.fromkeys(remarks):
+        click.echo(f"{kind}: {printable(remark)}", err=True)

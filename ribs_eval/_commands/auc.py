@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ._file_options import decimal_option
+from ._file_options import decimal_option, print_remarks
 from ._options import format_option
 
 
@@ -50,11 +50,16 @@ def command(
     Weights & Biases. A log that skips iterations gives an estimate with bounds.
     """
     from ribs_eval._messages import command_line
-    from ribs_eval.analysis import format_table, read_logs
-    from ribs_eval.analysis._logs._auc import auc_table
+    from ribs_eval.analysis import format_table
+    from ribs_eval.analysis._logs._auc import run_aucs
+    from ribs_eval.analysis._logs._log import LogOptions
+    from ribs_eval.analysis._logs._reader import load_logs
 
     with command_line():
-        table = auc_table(read_logs(logs, **options), budget=budget)
+        points, remarks = load_logs(logs, LogOptions(**options))
+        table, limits = run_aucs(points, budget)
+    print_remarks("Warning", remarks.warnings + limits)
+    print_remarks("Note", remarks.notes)
     table = table.drop(columns=["num_elites", "obj_max"], errors="ignore")
     if table["exact"].all() and fmt not in ("csv", "json"):
         table = table.drop(columns=["auc_lower", "auc_upper"])

@@ -1,11 +1,10 @@
 """``ribs-eval rank``."""
 
-import warnings
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ._file_options import decimal_option
+from ._file_options import decimal_option, print_remarks
 from ._options import format_option
 
 if TYPE_CHECKING:
@@ -29,7 +28,6 @@ _APPLIES_TO = {
     "unbalanced": ["win-rate"],
     "clip": ["win-rate", "matches", "games"],
     "repeated": ["scores", "win-rate", "payoff"],
-    "score_column": ["scores", "win-rate", "payoff", "games"],
 }
 _FOR_LOTTERY = [*_FOR_READING, "lower_is_better", "repeated", "keep_copies"]
 
@@ -59,10 +57,10 @@ def _columns(flag: str, text: str) -> Any:
 @click.option(
     "--score-column",
     metavar="COLUMN",
-    help="The column of results in records; in games, the agent's score.",
+    help="The results in records; the agent's score in games; its wins in matches.",
 )
 @click.option(
-    "--opponent-score-column", metavar="COLUMN", help="In games, the opponent's score."
+    "--opponent-score-column", metavar="COLUMN", help="The same for the opponent."
 )
 @click.option("--winner-column", metavar="COLUMN", help="In games, who won.")
 @click.option(
@@ -164,22 +162,19 @@ def command(
 
     A column is given by its name, or by its number from 1.
     """  # noqa: D301 (click's mark for lines that it must not wrap)
-    from ribs_eval._messages import command_line, warn
-    from ribs_eval.analysis._export import printable
+    from ribs_eval._messages import command_line
 
     options = {
         k: v for k, v in options.items() if v is not None and v is not False and v != ()
     }
     _check_options(kind, only, options)
     _check_method(kind, method, only, options | ({"resamples": 1} if resamples else {}))
-    with command_line() as notes:
-        table = _read(path, kind.replace("-", "_"), options)
+    with command_line():
+        table, notes = _read(path, kind.replace("-", "_"), options)
         kind = "matches" if kind == "games" else kind.replace("-", "_")
         ranking = _rank(table, path, kind, method, resamples, seed, options)
-    for remark in ranking.remarks:
-        warn(f"{path}: {remark}")
-    for note in notes:
-        click.echo(f"Note: {printable(note)}", err=True)
+    print_remarks("Warning", [f"{path}: {remark}" for remark in ranking.remarks])
+    print_remarks("Note", notes)
     click.echo(_text(ranking, only, fmt))
 
 
@@ -212,21 +207,19 @@ def _flag(keyword: str) -> str:
     return f"--{keyword.replace('_', '-')}"
 
 
-def _read(path: str, kind: Any, options: dict[str, Any]) -> "pd.DataFrame":
-    from ribs_eval.analysis import read_table
-    from ribs_eval.analysis._tables._checks import DirectionWarning, RepeatWarning
+def _read(
+    path: str, kind: str, options: dict[str, Any]
+) -> tuple["pd.DataFrame", list[str]]:
+    """Prints the reader's warnings, and returns the table and its notes."""
+    from ribs_eval.analysis._tables._choices import Choices
+    from ribs_eval.analysis._tables._reader import load_table
 
-    given = {name: options[name] for name in _FOR_READING if name in options}
-    with warnings.catch_warnings():
-        # The ratings would refuse the repeats, without knowing of the other columns.
-        if options.get("repeated") != "mean":
-            warnings.simplefilter("error", RepeatWarning)
-        if "lower_is_better" in options:
-            warnings.simplefilter("ignore", DirectionWarning)
-        try:
-            return read_table(path, kind=kind, **given)
-        except RepeatWarning as error:
-            raise ValueError(str(error)) from None
+    names = [*_FOR_READING, "lower_is_better", "repeated"]
+    given = {name: options[name] for name in names if name in options}
+    given.setdefault("repeated", "error")
+    table, remarks = load_table(path, Choices(kind, **given))
+    print_remarks("Warning", remarks.warnings)
+    return table, remarks.notes
 
 
 def _rank(

@@ -4,15 +4,18 @@ import csv
 import os
 import unicodedata
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
-from ribs_eval._labels import is_remark, is_summary, may_be_summary
-from ribs_eval._messages import quote, warn
+import numpy as np
 
-from ._layout import Layout, extent, find_layout
-from ._numbers import is_number, is_text
-from ._rows import SEPARATORS, Row, split_rows, top_rows
-from ._sheet import Sheet, key
+from ribs_eval._labels import is_remark
+
+from ._layout import Layout, find_layout
+from ._other_rows import check_one_table, without_footer, without_non_data
+from ._roles import key
+from ._rows import Row, records, split_columns
+from ._sheet import Sheet
 
 MAX_BYTES = 200_000_000
 
@@ -43,122 +46,99 @@ def split_sheet(
     decimal: str | None,
     known: Iterable[str],
     may_be_torn: bool = False,
-    advice: str = "",
 ) -> Sheet:
-    """Finds the separator and the header, and returns the cells.
+    """Finds the separator and the header, and returns the rows of data.
 
     Args:
         text: The file's text.
         source: The file's name, for messages.
         decimal: ``"."``, ``","`` or None to let the numbers decide.
         known: Likely names of columns, which tell a header from a title.
-        may_be_torn: Leave out a last line that was cut short, as by a kill.
-        advice: What to add to the error about a file with no numbers.
+        may_be_torn: A program wrote the file, so a short row was cut off, as by a kill.
+            The last is left out, and any other is refused.
     """
-    text = unicodedata.normalize("NFC", text)
-    keys = set(map(key, known))
-    layouts = [
-        found for s in SEPARATORS if (found := find_layout(top_rows(text, s), s, keys))
-    ]
-    if not layouts:
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"The decimal mark must be '.' or ','; got {decimal!r}.")
+    has_end = text.endswith("\n")
+    text = unicodedata.normalize("NFC", text if has_end else text + "\n")
+    layout = find_layout(text, {*map(key, known)} - {""})
+    if layout is None:
         raise ValueError(
-            f"{source} has no rows of data: no line holds a number and a second cell, "
-            "separated by a comma, semicolon, tab, bar or space." + advice
+            f"{source} has no rows of data: no line holds two cells, separated by a "
+            "comma, semicolon, tab, bar or space."
         )
-    layout = next((found for found in layouts if found.regular), layouts[0])
+    width = len(layout.names)
+    sample = [layout.column(at) for at in range(max(width, layout.width))]
     try:
-        rows = _body(text, source, layout)
+        columns, lines = split_columns(
+            text, layout.separator, layout.first_line, sample
+        )
     except csv.Error as error:
         raise ValueError(f"{source}, {error}. Check the quotes there.") from None
+    header = layout.names + [""] * (len(columns) - width)
+    why = "" if layout.header else layout.why_no_header()
+    sheet = Sheet(source, header, columns, lines, layout.separator, decimal, why)
 
-    header = layout.header.cells if layout.header else [""] * layout.width
-    if may_be_torn and not text.endswith("\n") and len(rows[-1].cells) < len(header):
-        warn(f"{source}, line {rows.pop().line}: the last line is cut short; left out.")
-    _drop_summaries(rows, source)
-    if not rows:
+    sheet = without_non_data(sheet, layout, text)
+    check_one_table(sheet, layout)
+    if (
+        may_be_torn
+        and not has_end
+        and _short_rows(sheet, text, width).get(len(sheet) - 1)
+    ):
+        sheet.warn("the last line is cut short; left out.", -1)
+        sheet = sheet.take(slice(-1))
+    sheet = without_footer(sheet)
+    if not len(sheet):
         raise ValueError(f"{source} has no rows of data below its header.")
-    sheet = Sheet(
-        source,
-        header,
-        [row.cells for row in rows],
-        [row.line for row in rows],
-        layout.separator,
-        decimal,
-        "" if layout.header else layout.why_no_header(),
-    )
-    _make_rectangular(sheet)
-    return sheet
+    _check_lengths(sheet, layout, text, may_be_torn)
+    # A Markdown table has empty columns at its edges, and so may a spreadsheet.
+    used = [c for c in range(width) if header[c] or sheet.top(c, 1)]
+    if len(used) == len(header):
+        return sheet
+    inner = slice(used[0], used[-1] + 1)
+    return replace(sheet, header=header[inner], columns=sheet.columns[inner])
 
 
-def _body(text: str, source: str, layout: Layout) -> list[Row]:
-    header = layout.header.cells if layout.header else None
-    rows = []
-    for row in split_rows(text, layout.separator, layout.first_line, strict=True):
-        # Files that were joined end to end repeat their header.
-        if row.cells == header:
-            continue
-        if not row.comment:
-            rows.append(row)
-        elif len(row.cells) == layout.width and any(map(is_number, row.cells)):
-            warn(f"{source}, line {row.line} starts with # and is left out.")
-    return rows
+def _short_rows(sheet: Sheet, text: str, width: int) -> dict[int, int]:
+    """Returns the number of cells in each row that had fewer before it was padded."""
+    empty = np.flatnonzero(sheet.columns[width - 1] == "").tolist()
+    lines, short = text.split("\n") if empty else [], {}
+    for row in empty:
+        line = lines[sheet.lines[row] - 1]
+        if (
+            '"' in line
+            or sheet.separator == " "
+            or line.count(sheet.separator) < width - 1
+        ):
+            _, cells, goes_on = next(records(line + "\n", sheet.separator))
+            if len(cells) < width and not goes_on:
+                short[row] = len(cells)
+    return short
 
 
-def _drop_summaries(rows: list[Row], source: str) -> None:
-    """Removes totals and means from the foot of a table."""
-    labels: list[str] = []
-    for at in reversed(range(len(rows))):
-        label = next((cell for cell in rows[at].cells if is_text(cell)), "")
-        if not may_be_summary(label) or any(label in r.cells for r in rows[:at]):
-            break
-        labels.append(label)
-    if not any(map(is_summary, labels)):
-        return
-    for label in labels:
-        warn(
-            f"{source}, line {rows.pop().line}: the row {quote(label)} is taken for a "
-            "summary and left out. Rename it if it is data."
-        )
-
-
-def _needed_cells(sheet: Sheet) -> int:
-    """Returns how many cells a row must have: all but the remarks at its end."""
-    if sheet.no_header:
-        return min(max(map(extent, sheet.rows)), len(sheet.header))
-    needed = extent(sheet.header)
-    while needed > 1:
-        cells = {row[needed - 1] for row in sheet.rows if len(row) >= needed}
-        all_text = any(map(is_text, cells)) and not any(map(is_number, cells))
-        if not (all_text or is_remark(sheet.header[needed - 1])):
-            break
-        needed -= 1
-    return needed
-
-
-def _make_rectangular(sheet: Sheet) -> None:
-    """Checks each row's length, and trims empty columns from both edges."""
-    width = len(sheet.header)
-    needed = _needed_cells(sheet)
-    for at, cells in enumerate(sheet.rows):
-        if len(cells) == width:
-            continue
-        if len(cells) < needed or any(cells[width:]):
-            advice = (
-                "Put quotes around names and numbers that hold the separator."
-                if len(cells) > width
-                else "Give every row all its cells, with NA for a missing one."
-            )
+def _check_lengths(sheet: Sheet, layout: Layout, text: str, strict: bool) -> None:
+    """Refuses long rows, and reports short ones, as any cell may be the lost one."""
+    width = len(layout.names)
+    for column in reversed(range(width, len(sheet.header))):
+        for row in np.flatnonzero(sheet.map(column, bool)).tolist():
             raise ValueError(
-                f"{sheet.place(at)} has {len(cells)} cells, where {width} are "
-                f"expected. {advice}"
+                f"{sheet.place(row)} has {column + 1} cells, where {width} are "
+                "expected. Put quotes around names and numbers that hold the separator."
             )
-        sheet.rows[at] = (cells + [""] * width)[:width]
-
-    def used(column: int) -> bool:
-        return bool(sheet.header[column]) or any(row[column] for row in sheet.rows)
-
-    start = next(c for c in range(width) if used(c))
-    stop = next(c for c in reversed(range(width)) if used(c)) + 1
-    if (start, stop) != (0, width):
-        sheet.header = sheet.header[start:stop]
-        sheet.rows = [row[start:stop] for row in sheet.rows]
+    # Remarks at the end of a row may be omitted.
+    while width > 1:
+        name, cells = sheet.header[width - 1], Row(0, layout.column(width - 1))
+        remarks = is_remark(name) or (cells.texts and not cells.numbers)
+        if not remarks if name else cells.filled_width:
+            break
+        width -= 1
+    short = _short_rows(sheet, text, width)
+    for row, count in list(short.items())[:1]:
+        found = f"{sheet.place(row)} has {count} cells, where {width} are expected"
+        # Between spaces, an empty cell in the middle of a row leaves no trace.
+        if strict or (sheet.separator == " " and layout.typical[0].texts < 2):
+            raise ValueError(f"{found}. Write NA for each cell that is missing.")
+        sheet.remarks.warnings.append(
+            f"{found} (such rows: {len(short):,}). The last ones count as missing."
+        )

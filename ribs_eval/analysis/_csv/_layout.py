@@ -1,218 +1,186 @@
-"""Tells title, header and data apart at the top of a table."""
+"""Finds the separator, and tells title, header and data apart."""
 
+import itertools
 import statistics
-from typing import NamedTuple
+from functools import cached_property
 
 from ribs_eval._labels import is_remark
 
-from ._numbers import is_number, is_text
-from ._rows import Row
-from ._sheet import key
+from ._numbers import is_text
+from ._roles import key
+from ._rows import Row, as_row, records
+
+# Commas and spaces also occur inside numbers and names, so they are tried last.
+_SEPARATORS = "\t;|, "
+SAMPLE_ROWS = 60
+_SAMPLE_CELLS = 20_000
 
 
-class Layout(NamedTuple):
+class Layout:
     """What one separator makes of the top of a file.
 
+    Args:
+        sample: The first rows, of which one at least has two cells.
+        separator: What split them.
+        known: The keys of likely names of columns, which tell a header from a title.
+
     Attributes:
+        typical: Rows that show what data looks like.
+        width: Their number of cells.
+        header: The row of names, if there is one.
         first_line: Where the data starts.
-        width: The number of cells in a row of data.
-        regular: The rows look like a table, so this is probably the separator.
-        above: The last row above the data.
     """
 
-    separator: str
-    header: Row | None
-    first_line: int
-    width: int
-    regular: bool
-    above: Row | None
+    def __init__(self, sample: list[Row], separator: str, known: set[str]) -> None:
+        self.sample, self.separator, self.known = sample, separator, known
+        self._split = [r for r in sample if not r.comment and len(r.cells) > 1]
+        # Titles stand at the top, so the lower rows are data.
+        lower = self._split[len(self._split) // 2 :]
+        lower = [row for row in lower if row.numbers] or lower
+        widths = [len(row.cells) for row in sample]
+        common = statistics.multimode(len(row.cells) for row in reversed(lower))
+        self.width = max(common, key=widths.count)
+        self.typical = [row for row in lower if len(row.cells) == self.width]
+        self._filled = max(row.filled_width for row in self.typical)
+        self._texts = min(row.texts for row in self.typical)
+        self.header, self.first_line = self._find_header()
 
-    def familiar(self, known: set[str]) -> int:
-        """Counts the header's names that have one of these keys."""
-        return _familiar(self.header.cells, known) if self.header else 0
+    @cached_property
+    def names(self) -> list[str]:
+        """The name of each column; all are empty if there is no header."""
+        if self.header is None:
+            return [""] * self.width
+        return [""] * self._lacks_corner(self.header) + self.header.cells
+
+    @cached_property
+    def data(self) -> list[Row]:
+        """The rows of the sample that lie below the header, without comments."""
+        return [r for r in self.sample if r.line >= self.first_line and not r.comment]
+
+    @cached_property
+    def preamble(self) -> list[Row]:
+        """The rows above the table."""
+        end = self.header.line if self.header else self.first_line
+        return [row for row in self.sample if row.line < end]
+
+    def familiar(self, row: Row) -> int:
+        """Counts the cells that are likely names of columns."""
+        return sum(key(cell) in self.known for cell in row.cells)
+
+    def column(self, at: int) -> list[str]:
+        """Returns a column's cells in the sample's data."""
+        return [cell for row in self.data for cell in row.cells[at : at + 1]]
 
     def why_no_header(self) -> str:
         """Explains, for a message, why ``header`` is None."""
-        if self.above is None:
+        if not self.preamble:
             return "the file has no header"
+        above = self.preamble[-1]
         return (
-            f"line {self.above.line} is no header: it has {extent(self.above.cells)} "
-            f"cells, and the rows below have {self.width}"
+            f"line {above.line} is no header: it has {above.filled_width} cells, and "
+            f"the rows below have {self.width}"
         )
 
-
-class _Shape(NamedTuple):
-    """What a row of data looks like: its cells, last filled cell and cells of text.
-
-    ``remarked`` holds the lengths of the rows that go on with text.
-    """
-
-    width: int
-    extent: int
-    texts: int
-    remarked: set[int]
-
-    def is_data(self, cells: list[str]) -> bool:
-        if len(cells) == self.width:
-            # One cell of text is a name, even if the names further down are numbers.
-            return _texts(cells) <= max(1, self.texts)
-        return extent(cells) >= self.extent and _texts(cells) <= self.texts
-
-    def lacks_corner(self, cells: list[str], known: set[str]) -> bool:
-        """R and pandas leave out the header's cell above the rows' names."""
-        short = len(cells) == self.width - 1 and extent(cells) < self.extent
-        return short and self.texts > 0 and key(cells[0]) not in known
-
-    def fits_header(self, cells: list[str], known: set[str]) -> bool:
-        if sum(map(bool, cells)) < 2 or not _texts(cells):
-            return False
-        aligned = len(cells) == self.width or extent(cells) == self.extent
-        if len(cells) > self.width:
-            aligned |= len(cells) in self.remarked or is_remark(cells[-1])
-        return aligned or self.lacks_corner(cells, known)
-
-
-def extent(cells: list[str]) -> int:
-    """Returns the number of cells up to the last that is filled."""
-    return max((i + 1 for i, cell in enumerate(cells) if cell), default=0)
-
-
-def find_layout(sample: list[Row], separator: str, known: set[str]) -> Layout | None:
-    """Locates header and data; None if the rows hold no numbers.
-
-    Args:
-        sample: The first rows of the file.
-        separator: What split them.
-        known: The keys of likely names of columns.
-    """
-    numeric = [
-        row
-        for row in sample
-        if not row.comment and len(row.cells) > 1 and any(map(is_number, row.cells))
-    ]
-    if not numeric:
-        return None
-    shape = _shape(numeric, sample)
-    # Whatever stands above a row of familiar names is a preamble, numbers and all.
-    familiar = [
-        row
-        for row in sample
-        if row.line < numeric[-1].line
-        and _familiar(row.cells, known)
-        and _texts(row.cells) > max(1, shape.texts)
-        and shape.fits_header(row.cells, known)
-    ][:1]
-    below = [row for row in numeric if not familiar or row.line > familiar[0].line]
-    first = next((row for row in below if shape.is_data(row.cells)), below[0])
-    above = [row for row in sample if row.line < first.line]
-
-    header = _header(above, familiar, shape, separator, known)
-    if header:
-        first_line = header.line + 1
-        if shape.lacks_corner(header.cells, known):
-            header = header._replace(cells=["", *header.cells])
-    else:
-        # A row that is mostly numbers is data, and its faults must be reported.
-        first_line = next(r.line for r in below if r is first or _mostly_numbers(r))
-
-    data = [row for row in sample if row.line >= first_line and not row.comment]
-    widths = {shape.width, len(header.cells) if header else shape.width}
-    regular = 2 * sum(len(row.cells) in widths for row in data) >= len(data)
-    if header is None:
+    def merit(self) -> tuple[bool, bool]:
+        """Tells whether the rows are clearly a table, and whether they may be one."""
+        even = sum(len(row.cells) in (self.width, len(self.names)) for row in self.data)
+        even_rows = 2 * even >= len(self.data) > 0
+        if self.header:
+            telling = self.typical[0].numbers or self.familiar(self.header)
+            split = all(len(row.cells) > 1 for row in self.data[:1])
+            return even_rows and telling > 0 and split, split and self.separator != " "
         # Split at its commas, "a 1,5 2,5" has numbers too, but mostly broken ones.
-        regular = regular and shape.texts <= min(1, shape.width - 2)
-        regular = regular and not any(
-            " " in cell and is_text(cell) for cell in first.cells[1:]
-        )
-    nearest = above[-1] if above else None
-    return Layout(separator, header, first_line, shape.width, regular, nearest)
+        broken = any(" " in c and is_text(c) for c in self.typical[0].cells[1:])
+        numeric = self._texts <= min(1, self.width - 2) and not broken
+        return even_rows and numeric, even_rows
+
+    def _find_header(self) -> tuple[Row | None, int]:
+        """Returns the row above the data that is most like one, and the next line."""
+        # Whatever stands above a row of familiar names is a preamble, numbers and all.
+        named = (r for r in self.sample if self.familiar(r) and self._may_be_header(r))
+        familiar = list(itertools.islice(named, 1))
+        below = [r for r in self._split if not familiar or r.line > familiar[0].line]
+        first = next(filter(self._is_data, below), self._split[-1])
+        above = [row for row in self.sample if row.line < first.line]
+        plain = [row for row in above if not row.comment]
+        # Any sentence splits at its spaces, so there only the nearest lines count.
+        near = plain[-1:] if self.separator == " " and first.numbers else plain
+        fitting = filter(self._may_be_header, [*near, *above[-1:], *familiar])
+        # On a tie the upper row wins: a row of units below it then fails loudly.
+        if header := max(fitting, key=self._likeness, default=None):
+            return header, header.line + 1
+        if len(self._split) == 1 and not first.numbers:
+            return first, first.line + 1
+        # A row that is mostly numbers is data, and its faults must be reported.
+        return None, next(r.line for r in below if r is first or r.numbers > r.texts)
+
+    def _likeness(self, row: Row) -> tuple[bool, int, int, bool]:
+        # Above rows of text, more text says nothing.
+        texts = row.texts if self.typical[0].numbers else 0
+        full = len(row.cells) == self.width
+        return self._is_aligned(row), texts, self.familiar(row), full
+
+    def _is_data(self, row: Row) -> bool:
+        full = len(row.cells) == self.width and sum(map(bool, row.cells)) > 1
+        if not row.numbers:
+            return full and not self.typical[0].numbers and self._recurs(row)
+        # One cell of text is a name, even if the names further down are numbers.
+        wide = full or row.filled_width >= self._filled
+        return wide and row.texts <= max(full, self._texts)
+
+    def _may_be_header(self, row: Row) -> bool:
+        if sum(map(bool, row.cells)) < 2 or not row.texts or self._recurs(row):
+            return False
+        if row.line >= self._split[-1].line or (self._is_data(row) and not row.comment):
+            return False
+        # Every row may omit the last cells.
+        named = self.familiar(row) > 0 and self.separator != " "
+        omitted = len(row.cells) > self.width and (named or is_remark(row.cells[-1]))
+        return omitted or self._is_aligned(row)
+
+    def _recurs(self, row: Row) -> bool:
+        """Tells a record of several names from a header, whose names are its own."""
+        others = [r.cells for r in self.typical if r.cells != row.cells]
+        pairs = (p for cells in others for p in zip(row.cells, cells, strict=False))
+        return self._texts > 1 and any(a == b and is_text(a) for a, b in pairs)
+
+    def _is_aligned(self, row: Row) -> bool:
+        if len(row.cells) == self.width or row.filled_width == self._filled:
+            return True
+        if len(row.cells) < self.width:
+            return self._lacks_corner(row)
+        below = (r for r in self._split if r.line > row.line and r.numbers)
+        return any(r.filled_width == row.filled_width > self.width for r in below)
+
+    def _lacks_corner(self, row: Row) -> bool:
+        """R and pandas leave out the header's cell above the rows' names."""
+        short = len(row.cells) == self.width - 1 and row.filled_width < self._filled
+        # Under "agent" stands the name, and the cell too many is a decimal comma.
+        named = key(row.cells[0]) in self.known and self.typical[0].numbers > 0
+        numbered = self._texts > 1 and not is_text(self.typical[0].cells[0])
+        return short and self._texts > 0 and (numbered or not named)
 
 
-def find_text_layout(
-    sample: list[Row], separator: str, known: set[str]
-) -> Layout | None:
-    """Like `find_layout`, for records that need hold no number; None with no rows.
-
-    A header holds no number, and none of its names comes again in its own column.
-    """
-    plain = [row for row in sample if not row.comment]
-    split = [row.cells for row in plain if len(row.cells) > 1]
-    if not split:
-        return None
-    lower = split[len(split) // 2 :]
-    width = statistics.mode(map(len, lower))
-    filled = max(extent(cells) for cells in lower if len(cells) == width)
-
-    def is_header(row: Row) -> bool:
-        below = [r.cells for r in plain if r.line > row.line and r.cells != row.cells]
-        pairs = (
-            pair for cells in below for pair in zip(row.cells, cells, strict=False)
-        )
-        again = any(own and own == other for own, other in pairs)
-        return not (again or any(map(is_number, row.cells)))
-
-    def familiar(row: Row) -> tuple[int, bool]:
-        fits = len(row.cells) == width or abs(extent(row.cells) - filled) < 2
-        return _familiar(row.cells, known) * (fits or separator != " "), fits
-
-    full = (r for r in plain if len(r.cells) == width and sum(map(bool, r.cells)) > 1)
-    first = next(full, plain[0])
-    named = [row for row in sample if familiar(row)[0] and extent(row.cells) > 1]
-    header = max(filter(is_header, named), key=familiar, default=None)
-    # A name such as "home" further down does not make a game the header.
-    if header is None or (header.line > first.line and familiar(header)[0] < 2):
-        header = first if is_header(first) else None
-    if header is None:
-        return Layout(separator, None, first.line, width, False, None)
-    if len(header.cells) == width - 1 == filled - 1:
-        header = header._replace(cells=["", *header.cells])
-    regular = familiar(header)[0] > 0 and len(header.cells) >= filled
-    regular = regular and any(len(row.cells) == width for row in plain[-3:])
-    return Layout(separator, header, header.line + 1, width, regular, None)
+def find_layout(text: str, known: set[str]) -> Layout | None:
+    """Returns the layout under the likeliest separator; None if none splits a row."""
+    layouts = []
+    for separator in _SEPARATORS:
+        sample = _top_rows(text, separator)
+        if any(len(row.cells) > 1 and not row.comment for row in sample):
+            layouts.append(Layout(sample, separator, known))
+            if layouts[-1].merit()[0]:
+                return layouts[-1]
+    return max(layouts, key=Layout.merit, default=None)
 
 
-def _texts(cells: list[str]) -> int:
-    return sum(map(is_text, cells))
-
-
-def _familiar(cells: list[str], known: set[str]) -> int:
-    return sum(key(cell) in known for cell in cells)
-
-
-def _mostly_numbers(row: Row) -> bool:
-    return sum(map(is_number, row.cells)) > _texts(row.cells)
-
-
-def _shape(numeric: list[Row], sample: list[Row]) -> _Shape:
-    # Titles may hold numbers too, so the lower rows say what data looks like.
-    lower = numeric[(len(numeric) - 1) // 2 :]
-    widths = [len(row.cells) for row in sample]
-    common = statistics.multimode(len(row.cells) for row in reversed(lower))
-    width = max(common, key=widths.count)
-    rows = [row.cells for row in lower if len(row.cells) == width]
-    longer = [row.cells for row in numeric if len(row.cells) > width]
-    remarked = {
-        len(cells) for cells in longer if not any(map(is_number, cells[width:]))
-    }
-    return _Shape(width, max(map(extent, rows)), min(map(_texts, rows)), remarked)
-
-
-def _header(
-    above: list[Row],
-    familiar: list[Row],
-    shape: _Shape,
-    separator: str,
-    known: set[str],
-) -> Row | None:
-    """Returns the row above the data that is most like a header."""
-    plain = [row for row in above if not row.comment]
-    # Any sentence splits at its spaces, so there only the nearest lines count.
-    candidates = [*(plain[-1:] if separator == " " else plain), *above[-1:], *familiar]
-
-    def likeness(row: Row) -> tuple[int, bool, bool]:
-        cells = row.cells
-        return _texts(cells), _familiar(cells, known) > 0, len(cells) == shape.width
-
-    fitting = [row for row in candidates if shape.fits_header(row.cells, known)]
-    # On a tie the upper row wins: a row of units below it then fails loudly.
-    return max(fitting, key=likeness, default=None)
+def _top_rows(text: str, separator: str) -> list[Row]:
+    """Returns enough rows to reach past any preamble."""
+    sample, cells = [], 0
+    for line, raw, _ in itertools.islice(records(text, separator), 50 * SAMPLE_ROWS):
+        if row := as_row(line, raw, separator):
+            sample.append(row)
+            cells += len(raw)
+            count = sum(not row.comment for row in sample)
+            if count >= SAMPLE_ROWS or (cells > _SAMPLE_CELLS and count >= 8):
+                break
+    return sample

@@ -9,7 +9,7 @@ from ribs_eval._messages import listing, option, quote, warn
 from ribs_eval._metrics import ARCHIVE_METRICS
 
 from ._area import curve_area
-from ._columns import LABELS
+from ._log import LABELS
 
 _NEEDED = ["evaluations", "batch_size", "qd_score"]
 

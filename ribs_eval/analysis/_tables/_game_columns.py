@@ -1,21 +1,22 @@
-"""Tells which columns of a table of games hold the players and the outcome."""
+"""Tells which columns of a table of games or matches hold the players and results."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from itertools import product
-from typing import NamedTuple
+from typing import Self
 
 from ribs_eval._labels import words_of
-from ribs_eval._messages import option, quote
-from ribs_eval.analysis._csv._numbers import is_number
-from ribs_eval.analysis._csv._sheet import Sheet, key
+from ribs_eval._messages import option
+from ribs_eval.analysis._csv._numbers import is_number, is_text
+from ribs_eval.analysis._csv._roles import key, spellings
+from ribs_eval.analysis._csv._sheet import Sheet, column_options
 
-from . import _column_names as names
 from ._choices import Choices
 
-Side = tuple[str, ...]
+Sides = tuple[tuple[str, ...], ...]
 # The words for each side, in headers ("home_team", "model_a") and as a winner ("H").
-_SIDES: list[tuple[Side, Side]] = [
+_WINNER_AND_LOSER = (("winner", "winning", "w"), ("loser", "losing", "l"))
+_SIDES: list[Sides] = [
     (("white", "w"), ("black", "b")),
     (("home", "h"), ("away", "visitor", "visiting", "road", "a", "v")),
     (("a",), ("b",)),
@@ -23,239 +24,181 @@ _SIDES: list[tuple[Side, Side]] = [
     (("0",), ("1",)),
     (("left",), ("right",)),
     (("red",), ("blue",)),
-    (("winner", "winning", "w"), ("loser", "losing", "l")),
+    _WINNER_AND_LOSER,
 ]
-_WINNER_AND_LOSER = _SIDES[-1]
-_NOUNS = [*names.AGENT, "club", "engine", "fighter", "p", ""]
-_SCORES = ["score", "goals", "goal", "points", "pts"]
-_OWN_SCORES = [("fthg", "ftag"), ("hg", "ag"), ("gf", "ga")]
-_OWN_SCORES += [("goals_for", "goals_against")]
-_OWN_SCORES += [(s, f"{o}_{s}") for s in _SCORES for o in ("opponent", "opp")]
-_WINNERS = ["winner", "winner_name", "winner_side", "result", "outcome", "ftr", "res"]
-# These hold the outcome only if nothing else does.
-_VAGUE = ["win", "won", "preference", "verdict", "vote", "label", "ft", *_SCORES]
-_DRAWN = ["draw", "drawn", "tie", "tied", "is_draw", "is_tie"]
-_PLAYED = ["played", "finished", "completed", "is_played", "is_finished", "is_result"]
+_NOUNS = [*spellings("agent"), "club", "engine", "fighter", "p", ""]
 _SUFFIXES = ("name", "username", "", "id")
+_OWN_SCORES = [("fthg", "ftag"), ("hg", "ag"), ("gf", "ga")]
+_OWN_SCORES += [("goalsfor", "goalsagainst")]
+_OWN_SCORES += [(s, o + s) for s in spellings("points") for o in spellings("opponent")]
 
 
-class Pair(NamedTuple):
-    """Two columns of players, and the words for their sides."""
+def _forms(words: tuple[str, ...], noun: str, suffix: str = "") -> list[str]:
+    """Returns keys such as "hometeamid" and "teamhomeid"."""
+    # Alone, such a letter more often heads a count: of wins, say, or of goals.
+    usable = [w for w in words if len(noun + w + suffix) > 1 or words in _SIDES[2]]
+    return [name + suffix for w in usable for name in (noun + w, w + noun)]
 
-    agent: int
-    opponent: int
-    sides: tuple[Side, Side]
+
+GAME_HEADERS = spellings("winner") + [
+    name
+    for sides, noun, suffix in product(_SIDES, _NOUNS, _SUFFIXES)
+    for name in _forms(sum(sides, ()), noun, suffix)
+    if len(name) > 1
+]
 
 
-@dataclass
+@dataclass(frozen=True)
 class GameColumns:
     """The meaning of the columns.
 
     Attributes:
         sides: The words for the agent's side and the opponent's.
         swapped: The agent is the second side, such as Black.
-        scores: The agent's and the opponent's.
-        agent_won: The columns are those of winner and loser. Then ``winner``,
-            ``scores`` and the flag ``drawn`` only mark the draws.
-        outcomes: The agent's points by cell of ``winner``, as the user gave them.
-        status: Says in words whether a game was played; ``played`` is a flag for it.
-        colour: The agent's, in a record of one player's chess games.
+        scores: The agent's and the opponent's, or none.
+        agent_won: The columns are those of winner and loser. Then ``winner`` and
+            ``scores`` only mark the draws.
     """
 
     agent: list[int]
     opponent: list[int]
-    sides: tuple[Side, Side] = ((), ())
+    sides: Sides = ((), ())
     swapped: bool = False
     winner: int | None = None
-    scores: tuple[int, int] | None = None
+    scores: tuple[int, ...] = ()
     agent_won: bool = False
-    drawn: int | None = None
-    outcomes: dict[str, float] = field(default_factory=dict)
-    status: int | None = None
-    played: int | None = None
-    colour: int | None = None
-    metric: int | None = None
 
-    def texts(self) -> list[int]:
-        """Returns the columns of text, beside the first of each player."""
-        others = [self.winner, self.drawn, self.status, self.played]
-        others += [self.colour, self.metric]
-        return [c for c in others if c is not None] + self.agent[1:] + self.opponent[1:]
-
-    def swap(self) -> None:
+    def turned(self) -> Self:
         """Lets agent and opponent change places."""
-        self.agent, self.opponent = self.opponent, self.agent
-        self.sides, self.swapped = (self.sides[1], self.sides[0]), not self.swapped
+        swapped = bool(self.sides[0]) and not self.swapped
+        return type(self)(self.opponent, self.agent, self.sides[::-1], swapped)
+
+    def has_side(self, word: str) -> bool:
+        """Tells whether one of the sides is, say, "white"."""
+        return any(word in side for side in self.sides)
 
 
-def _player_names(side: Side, suffix: str, noun: str) -> list[str]:
-    # Alone, such a letter more often heads a count: of wins, say, or of goals.
-    words = [
-        w for w in side if noun or suffix or len(w) > 1 or side in (("a",), ("b",))
-    ]
-    return [name + suffix for w in words for name in (noun + w, w + noun)]
-
-
-def usual_keys() -> set[str]:
-    """Returns the keys of names that mark the header of a table of games."""
-    sides = [side for pair in _SIDES for side in pair]
-    found = product(sides, _SUFFIXES, _NOUNS)
-    players = {name for each in found for name in _player_names(*each) if len(name) > 1}
-    return {*players, *map(key, names.AGENT + names.OPPONENT + _WINNERS)}
-
-
-def usual_pairs(sheet: Sheet) -> list[Pair]:
+def usual_pairs(sheet: Sheet) -> list[GameColumns]:
     """Returns the pairs of columns that are named like two sides, likeliest first."""
-    columns = {key(name): column for column, name in enumerate(sheet.header)}
-    pairs = []
+    sole, pairs = sheet.titles.sole, []
     for sides, suffix, noun in product(_SIDES, _SUFFIXES, _NOUNS):
-        found = [
-            [
-                columns[name]
-                for name in _player_names(side, suffix, noun)
-                if name in columns
-            ]
-            for side in sides
-        ]
-        if all(found):
-            pairs.append(Pair(found[0][0], found[1][0], sides))
-    agent = sheet.find(*names.AGENT, "name")
-    if (
-        agent is not None
-        and (opponent := sheet.find(*names.OPPONENT, "opp")) is not None
-    ):
-        pairs.append(Pair(agent, opponent, ((), ())))
+        if found := sole(*(_forms(side, noun, suffix) for side in sides)):
+            pairs.append(GameColumns([found[0]], [found[1]], sides))
+    if found := sole(spellings("agent_name"), spellings("opponent")):
+        pairs.append(GameColumns([found[0]], [found[1]]))
 
-    def doubt(pair: Pair) -> tuple[bool, bool, bool]:
+    def doubt(pair: GameColumns) -> tuple[bool, bool, bool]:
         # Beside better names, "home" or "pa" is more often a flag or a number.
-        name = key(sheet.header[pair.agent])
+        name = key(sheet.header[pair.agent[0]])
         bare = name in pair.sides[0] or len(name) < 3
-        numeric = is_number(sheet.rows[0][pair.agent])
+        numeric = is_number(sheet.row(0)[pair.agent[0]])
         return numeric and bare, pair.sides == _WINNER_AND_LOSER, bare
 
     return sorted(pairs, key=doubt)
 
 
+def _sided(sheet: Sheet, found: GameColumns, nouns: list[str]) -> tuple[int, ...]:
+    """Returns the agent's and the opponent's column, as in "home_goals" or "wins_b"."""
+    words = []
+    for (column, *_), side in zip(
+        (found.agent, found.opponent), found.sides, strict=True
+    ):
+        title = key(sheet.header[column])
+        words.append((*filter(None, (title, re.sub("(name|id)$", "", title))), *side))
+    pairs = (sheet.titles.sole(*(_forms(w, noun) for w in words)) for noun in nouns)
+    return next(filter(None, pairs), ())
+
+
+def _scores(sheet: Sheet, found: GameColumns) -> tuple[int, ...]:
+    step = -1 if found.swapped else 1
+    own = (sheet.titles.sole([a], [b])[::step] for a, b in _OWN_SCORES)
+    # Arenas mark the winner with a 1 under "winner_model_a" or "winner_model_b".
+    sided = _sided(sheet, found, [*spellings("points"), "winner"])
+    return sided or next(filter(None, own), ())
+
+
+def win_counts(sheet: Sheet, found: GameColumns) -> tuple[int, ...]:
+    """Returns the columns that count the agent's wins and its losses, or none."""
+    plain = sheet.titles.sole(spellings("wins"), spellings("losses"))
+    return plain or _sided(sheet, found, spellings("wins"))
+
+
+def fitting_kind(sheet: Sheet) -> str | None:
+    """Returns the kind of records that a sheet's columns are named for, if any."""
+    for pair in usual_pairs(sheet)[:1]:
+        shared = {*sheet.values(pair.agent[0])} & {*sheet.values(pair.opponent[0])}
+        if any(map(is_text, shared)) or not pair.sides[0]:
+            named = (k for k in ("payoff", "win_rate") if sheet.titles.sole([key(k)]))
+            return "matches" if win_counts(sheet, pair) else next(named, "games")
+    roles = map(spellings, ("agent_name", "task_name", "score"))
+    return "scores" if sheet.titles.sole(*roles) else None
+
+
+def players(sheet: Sheet, agent: list[int], opponent: list[int]) -> GameColumns | None:
+    """Completes the columns that are given, if any, to the likeliest pair."""
+    if set(agent) & set(opponent):
+        both = column_options("agent", "opponent")
+        raise ValueError(f"{both} name the same column. Give each its own.")
+    for pair in (p for usual in usual_pairs(sheet) for p in (usual, usual.turned())):
+        if agent[:1] in ([], pair.agent) and opponent[:1] in ([], pair.opponent):
+            return replace(
+                pair, agent=agent or pair.agent, opponent=opponent or pair.opponent
+            )
+    return GameColumns(agent, opponent) if agent and opponent else None
+
+
 def game_columns(sheet: Sheet, choices: Choices) -> GameColumns:
     """Finds the columns by the options, and otherwise by their names."""
-    found = _players(sheet, choices)
+    given = [choices.columns(sheet, f"{r}_column") for r in ("agent", "opponent")]
+    if (found := players(sheet, *given)) is None:
+        both = column_options("agent", "opponent")
+        advice = f"Choose with {both}, by name or by number from 1."
+        raise sheet.lacks("two columns that are named like players", advice)
     winner = choices.column(sheet, "winner_column")
-    own = choices.column(sheet, "score_column")
-    other = choices.column(sheet, "opponent_score_column")
-    if own is not None and other is not None and own != other and winner is None:
-        _match_sides(sheet, choices, found, own)
-        found.scores = own, other
-    elif own is not None or other is not None:
-        raise ValueError(f"A game needs a winner or two scores. {_ways()}")
-    elif winner is not None and winner not in found.agent + found.opponent:
-        _match_sides(sheet, choices, found, winner)
-        found.winner = winner
-    elif winner is not None or set(found.sides) == set(_WINNER_AND_LOSER):
-        if found.swapped if winner is None else winner in found.opponent:
-            found.swap()
-        found.agent_won, found.drawn = True, sheet.find(*_DRAWN)
-        if winner is None:
-            found.winner = sheet.find("result", "outcome")
-            found.scores = _scores(sheet, found)
-    else:
-        _find_outcome(sheet, found)
-    found.outcomes = choices.points()
-    if found.outcomes and (found.winner is None or found.agent_won):
-        raise ValueError(
-            f"{option('outcomes')} explains a column that says who won. Name one with "
-            f"{option('winner_column')}."
-        )
-    found.status = sheet.find("status", "state", "match_status", "game_status")
-    found.played, found.metric = sheet.find(*_PLAYED), sheet.find(*names.METRIC)
-    found.colour = None if found.sides[0] else sheet.find("color", "colour", "side")
-    return found
+    chosen = (choices.column(sheet, f"{r}score_column") for r in ("", "opponent_"))
+    scores = tuple(dict.fromkeys(c for c in chosen if c is not None))
+    if scores and (len(scores) == 1 or winner is not None):
+        raise ValueError(f"A game needs a winner or two scores. {other_outcomes()}")
+    if winner in found.agent + found.opponent:
+        found = found.turned() if winner in found.opponent else found
+        return replace(found, agent_won=True)
+    if not scores and winner is None:
+        return _with_usual_outcome(sheet, found)
+    found = owning(sheet, choices, found, scores[0] if winner is None else winner)
+    return replace(found, winner=winner, scores=scores)
 
 
-def _ways() -> str:
-    return (
-        f"Give {option('winner_column')}, or {option('score_column')} with "
-        f"{option('opponent_score_column')}."
-    )
+def _with_usual_outcome(sheet: Sheet, found: GameColumns) -> GameColumns:
+    if found.has_side("winner"):
+        found = replace(found.turned() if found.swapped else found, agent_won=True)
+    winner = sheet.find("result outcome" if found.agent_won else "winner")
+    if (scores := _scores(sheet, found)) or winner is not None or found.agent_won:
+        return replace(found, winner=winner, scores=scores)
+    advice = "If one of the players' columns always holds the winner, name that."
+    if win_counts(sheet, found):
+        advice = f"Counts of wins and losses are {option('kind', 'matches')}."
+    elif vague := sheet.titles.sole(spellings("verdict", "points")):
+        return replace(found, winner=vague[0])
+    raise sheet.lacks("column for the winner", f"{other_outcomes()} {advice}")
 
 
-def _find_outcome(sheet: Sheet, found: GameColumns) -> None:
-    found.winner, found.scores = sheet.find(*_WINNERS), _scores(sheet, found)
-    if found.winner is not None or found.scores is not None:
-        return
-    has_counts = sheet.find(*names.VALUES["losses"]) is not None
-    found.winner = None if has_counts else _sole(sheet, *_VAGUE)
-    if found.winner is None:
-        advice = "If one of the players' columns always holds the winner, name that."
-        if has_counts:
-            advice = f"Counts of wins and losses are {option('kind', 'matches')}."
-        raise ValueError(
-            f"{sheet.source} has no column for the winner; {sheet.contents()}. "
-            f"{_ways()} {advice}"
-        )
+def other_outcomes() -> str:
+    """Says how to choose the columns that decide a game."""
+    scores = column_options("score", "opponent_score")
+    return f"Give {option('winner_column')}, or {scores}."
 
 
-def _match_sides(
+def owning(
     sheet: Sheet, choices: Choices, found: GameColumns, column: int
-) -> None:
+) -> GameColumns:
     """Makes the agent that side which a column such as "away_won" is about."""
     words = set(words_of(sheet.header[column]))
     own, other = (not words.isdisjoint(side) for side in found.sides)
-    usual = _scores(sheet, found)
-    if not ((other and not own) or (usual and usual[1] == column)):
-        return
+    if (own or not other) and _scores(sheet, found)[1:] != (column,):
+        return found
     if choices.agent_column is not None or choices.opponent_column is not None:
         raise ValueError(
-            f"{sheet.source}: {quote(sheet.title(column))} is named like a result of "
-            f"the opponent, {quote(sheet.title(found.opponent[0]))}, but is given for "
-            f"the agent. Exchange {option('agent_column')} and "
-            f"{option('opponent_column')}, or rename the column."
+            f"{sheet.place(None, column)} is named like a result of the opponent, but "
+            f"is given for the agent. Exchange {column_options('agent', 'opponent')}."
         )
-    found.swap()
-
-
-def _players(sheet: Sheet, choices: Choices) -> GameColumns:
-    agent = choices.columns(sheet, "agent_column")
-    opponent = choices.columns(sheet, "opponent_column")
-    if set(agent) & set(opponent):
-        raise ValueError(
-            f"{option('agent_column')} and {option('opponent_column')} name the same "
-            "column. Give each its own."
-        )
-    for pair, step in product(usual_pairs(sheet), (1, -1)):
-        first, second = (pair.agent, pair.opponent)[::step]
-        if agent[:1] in ([], [first]) and opponent[:1] in ([], [second]):
-            sides = pair.sides if step == 1 else (pair.sides[1], pair.sides[0])
-            swapped = step == -1 and bool(sides[0])
-            return GameColumns(agent or [first], opponent or [second], sides, swapped)
-    if agent and opponent:
-        return GameColumns(agent, opponent)
-    raise ValueError(
-        f"{sheet.source} has no two columns that are named like players; "
-        f"{sheet.contents()}. Choose with {option('agent_column')} and "
-        f"{option('opponent_column')}, by name or by number from 1."
-    )
-
-
-def _sole(sheet: Sheet, *names: str) -> int | None:
-    """Like `Sheet.find`, but passes over a name such as "PTS" that occurs twice."""
-    keys = [*map(key, sheet.header)]
-    return next((keys.index(k) for k in map(key, names) if keys.count(k) == 1), None)
-
-
-def _scores(sheet: Sheet, found: GameColumns) -> tuple[int, int] | None:
-    """Returns the columns that are named like the two players' scores."""
-    titles = [key(sheet.header[c[0]]) for c in (found.agent, found.opponent)]
-    stems = [(t, re.sub("(name|id)$", "", t)) for t in titles]
-    # Arenas mark the winner with a 1 under "winner_model_a" or "winner_model_b".
-    for word in [*_SCORES, "winner"]:
-        own, other = (
-            _sole(sheet, *(n for w in stem + side if w for n in (w + word, word + w)))
-            for stem, side in zip(stems, found.sides, strict=True)
-        )
-        if own is not None and other is not None and own != other:
-            return own, other
-    for pair in _OWN_SCORES:
-        own, other = (_sole(sheet, n) for n in pair[:: -1 if found.swapped else 1])
-        if own is not None and other is not None:
-            return own, other
-    return None
+    return found.turned()

@@ -1,122 +1,130 @@
 """Works out each game's outcome from all the columns that bear on it."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from ribs_eval._messages import listing, option, quote, warn
-from ribs_eval.analysis._csv._long_sheet import LongSheet
+from ribs_eval._labels import words_of
+from ribs_eval._messages import listing, option, quote
+from ribs_eval.analysis._csv._sheet import Sheet
 
-from ._game_columns import GameColumns
-from ._winners import Players, says_draw, says_unplayed, winner_points
+from ._game_columns import other_outcomes
+from ._winners import Games, says_draw, says_unplayed, winner_points
 
-_TRUE = {"1", "1.0", "true", "t", "yes", "y"}
-_NO = {"0", "0.0", "false", "f", "no", "n"}
-_FALSE = {"", *_NO}
+_FLAGS = dict.fromkeys(["1", "1.0", "true", "t", "yes", "y"], "1")
+_FLAGS |= dict.fromkeys(["0", "0.0", "false", "f", "no", "n"], "0")
 
 
-def game_points(sheet: LongSheet, found: GameColumns, players: Players) -> np.ndarray:
-    """Returns the agent's points in each game: 1, 0.5, 0, or NaN with no result.
-
-    If the winner column cannot be read and scores can, it is taken out of ``found``.
-    """
+def game_points(games: Games) -> tuple[np.ndarray, tuple[int, ...]]:
+    """Returns the agent's points (1, 0.5, 0 or NaN), and the columns that decided."""
+    sheet, found, winner = games.sheet, games.columns, games.columns.winner
+    if games.explained and (winner is None or found.agent_won):
+        raise ValueError(
+            f"{option('outcomes')} explains a column that says who won. Name one with "
+            f"{option('winner_column')}."
+        )
+    deciding: tuple[int, ...] = ()
     if found.agent_won:
-        points = np.where(_draws(sheet, found), 0.5, 1.0)
-    elif found.winner is None:
-        points = _by_scores(sheet, found)
-    elif found.scores is None or found.outcomes:
-        points = winner_points(sheet, found.winner, found, players)
+        points = np.where(_draws(games), 0.5, 1.0)
+    elif winner is None:
+        points, deciding = _by_scores(games), found.scores
+    elif found.scores and not games.explained:
+        points, deciding = _by_winner_and_scores(games, winner)
     else:
-        points = _by_winner_and_scores(sheet, found.winner, found, players)
-    if found.status is not None:
+        points, deciding = winner_points(games, winner), (winner,)
+    if (status := sheet.find("status")) is not None:
         # Lichess leaves the winner of a draw empty, and says so here.
-        drawn = _marked(sheet, found.status, lambda c: c in ("draw", "stalemate"))
+        drawn = sheet.map(status, lambda cell: cell in ("draw", "stalemate"))
         points[np.isnan(points) & drawn] = 0.5
-        points[_marked(sheet, found.status, says_unplayed)] = np.nan
-    if found.played is not None and _marked(sheet, found.played, _is_flag).all():
-        points[_marked(sheet, found.played, lambda c: c.casefold() in _NO)] = np.nan
-    return points
+        points[sheet.map(status, says_unplayed)] = np.nan
+    played = sheet.find("played")
+    if played is not None and _are_flags(sheet, played):
+        points[sheet.map(played, lambda cell: _flag(cell) == "0")] = np.nan
+    return points, deciding
 
 
-def _is_flag(cell: str) -> bool:
-    return cell.casefold() in _TRUE | _FALSE
+def _flag(cell: str) -> str:
+    """Writes true and false as 1 and 0."""
+    return _FLAGS.get(cell.casefold(), cell)
 
 
-def _marked(sheet: LongSheet, column: int, test: Callable[[str], bool]) -> np.ndarray:
-    codes, cells = sheet.distinct(column)
-    return np.array([test(cell) for cell in cells.cells(0)])[codes]
+def _are_flags(sheet: Sheet, column: int) -> bool:
+    return {*map(_flag, sheet.values(column))} <= {"0", "1", ""}
 
 
-def _by_scores(sheet: LongSheet, found: GameColumns) -> np.ndarray:
-    own, other = map(sheet.numbers, found.scores or ())
+def _by_scores(games: Games) -> np.ndarray:
+    sheet, columns = games.sheet, games.columns.scores
+    flags = [c for c in columns if "true" in map(str.casefold, sheet.values(c))]
+    own, other = (sheet.edited(columns, _flag) if flags else sheet).numbers(columns).T
     points = (1 + np.sign(own - other)) / 2
     # Where no other game has a score below 0, one such as -1 to -1 was not played.
     below = (own < 0) | (other < 0)
     if (points[below] == 0.5).all():
         points[below] = np.nan
+    draws = sheet.find("draws")
+    signs_of_totals = [
+        {"wins", "won"} & {*words_of(sheet.header[columns[0]])},
+        draws is not None and not _are_flags(sheet, draws),
+        len(own) > 2 and np.ptp(own + other) == 0,
+    ]
+    if any(signs_of_totals) and (own + other > 1).any():
+        sheet.warn(
+            f"{listing(map(sheet.title, columns))} look like a pair's totals, but each "
+            f"row counts as one game. For totals, give {option('kind', 'matches')}."
+        )
     return points
 
 
 def _by_winner_and_scores(
-    sheet: LongSheet, winner: int, found: GameColumns, players: Players
-) -> np.ndarray:
-    name = quote(sheet.head.title(winner))
-    scores = listing(map(sheet.head.title, found.scores or ()))
+    games: Games, winner: int
+) -> tuple[np.ndarray, tuple[int, ...]]:
+    sheet, columns = games.sheet, games.columns.scores
+    name, scores = quote(sheet.title(winner)), listing(map(sheet.title, columns))
     try:
-        scored = _by_scores(sheet, found)
+        scored = _by_scores(games)
     except ValueError:
         # Scores such as cricket's 250/6 are no numbers, and the winner needs none.
-        return winner_points(sheet, winner, found, players)
+        return winner_points(games, winner), (winner,)
     try:
-        points = winner_points(sheet, winner, found, players)
+        points = winner_points(games, winner)
     except ValueError:
-        warn(
-            f"{sheet.head.source}: {name} does not say who won every game, so the "
-            f"games are decided by {scores}."
+        sheet.warn(
+            f"{name} does not say who won every game, so the games are decided by "
+            f"{scores}."
         )
-        found.winner = None
-        return scored
-    opposed = np.abs(points - scored) == 1
-    if opposed.any():
-        message = (
-            f"{sheet.place(opposed.argmax())}: {name} and {scores} give different "
-            f"winners (such games: {opposed.sum():,})."
-        )
+        return scored, columns
+    if (opposed := np.abs(points - scored) == 1).any():
+        at, count = opposed.argmax(), opposed.sum()
+        clash = f"{name} and {scores} give different winners (such games: {count:,})."
         # A few results are overturned after the game; most are not.
-        if opposed.sum() > (np.abs(points + scored - 1) == 1).sum():
-            raise ValueError(
-                f"{message} Choose with {option('winner_column')}, or "
-                f"{option('score_column')} and {option('opponent_score_column')}."
-            )
-        warn(f"{message} They count as {name} says.")
+        if count > (np.abs(points + scored - 1) == 1).sum():
+            raise ValueError(f"{sheet.place(at)}: {clash} {other_outcomes()}")
+        sheet.warn(f"{clash} They count as {name} says.", at)
     # Beside two scores, the winner of a draw is often left empty.
-    empty = np.isnan(points) & ~_marked(sheet, winner, says_unplayed)
-    return np.where(empty, scored, points)
+    empty = np.isnan(points) & ~sheet.map(winner, says_unplayed)
+    return np.where(empty, scored, points), (winner,)
 
 
-def _draws(sheet: LongSheet, found: GameColumns) -> np.ndarray:
+def _draws(games: Games) -> np.ndarray:
     """Marks the draws in a table of winners and losers."""
-    drawn = np.zeros(len(sheet.frame), dtype=bool)
-    if found.drawn is not None:
-        drawn |= _marked(sheet, found.drawn, lambda cell: cell.casefold() in _TRUE)
-        known = drawn | _marked(sheet, found.drawn, lambda c: c.casefold() in _FALSE)
-        if not known.all():
+    sheet, found = games.sheet, games.columns
+    drawn = np.zeros(len(sheet), dtype=bool)
+    if (flag := sheet.find("draws")) is not None:
+        if not _are_flags(sheet, flag):
             raise ValueError(
-                f"{sheet.place(known.argmin())}: "
-                f"{quote(sheet.head.title(found.drawn))} does not say whether the game "
-                "was drawn. Write true or false, or rename the column."
+                f"{sheet.place(None, flag)} should mark draws, but holds "
+                f"{listing(sheet.values(flag))}. Write true or false, or rename it."
             )
+        drawn |= sheet.map(flag, lambda cell: _flag(cell) == "1")
     if found.winner is not None:
-        drawn |= _marked(sheet, found.winner, says_draw)
-    if found.scores is not None:
-        points = _by_scores(sheet, found)
+        drawn |= sheet.map(found.winner, says_draw)
+    if found.scores:
+        points = _by_scores(games)
         # If a loser has more, these are no scores of the game but, say, ranking points.
-        equal = (points == 0.5) & ~drawn & (points != 0).all()
-        for at in np.flatnonzero(equal)[:1]:
-            warn(
-                f"{sheet.place(at)}: the scores are equal, so the game counts as a "
-                f"draw (such games: {equal.sum():,}). If the first player won them, "
-                f"give {option('winner_column', sheet.head.title(found.agent[0]))}."
+        if (equal := (points == 0.5) & ~drawn & (points != 0).all()).any():
+            sheet.warn(
+                "the scores are equal, so the game counts as a draw (such games: "
+                f"{equal.sum():,}). If the first player won them, give "
+                f"{sheet.select('winner_column', found.agent[0])}.",
+                equal.argmax(),
             )
         drawn |= equal
     return drawn

@@ -2,21 +2,22 @@
 
 import os
 import re
-from typing import Literal, get_args
+from typing import Literal
 
 import pandas as pd
 
-from ribs_eval._messages import listing, option
+from ribs_eval._messages import warn
 from ribs_eval.analysis._csv._delimited import read_text, split_sheet
+from ribs_eval.analysis._csv._roles import spellings
+from ribs_eval.analysis._csv._sheet import Remarks
 
-from . import _column_names as names
-from ._checks import check_scores, warn_of_lost_runs
-from ._choices import Choices, Column, Columns, Outcomes
+from ._checks import check_runs, check_tasks
+from ._choices import Choices, Column, Columns, Kind, Outcomes
+from ._game_columns import GAME_HEADERS
 from ._games import read_games
-from ._records import read_matches, read_records
+from ._records import read_records
 from ._wide import square_table, wide_scores
 
-Kind = Literal["scores", "win_rate", "payoff", "matches", "games"]
 _JSON_OR_PGN = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[Event "')
 
 
@@ -51,9 +52,10 @@ def read_table(
         agent_column: The column that names the agent, or several that do together.
         task_column: Likewise for the task, in records or a transposed table.
         opponent_column: Likewise for the opponent.
-        score_column: The column of results in records; in games, the agent's score.
+        score_column: The column of results in records; in games, the agent's score;
+            in matches, its wins.
         winner_column: In games, the column that says who won.
-        opponent_score_column: In games, the opponent's score.
+        opponent_score_column: In games and matches, the same for the opponent.
         outcomes: In games, what cells of the winner column mean for the agent: "win",
             "draw", "loss" or "skip". A mapping, or text such as ``"0=win,1=loss"``.
         tasks: The tasks to keep: the columns of a wide table, or else their names.
@@ -85,44 +87,31 @@ def read_table(
         >>> nash.agent_vs_task(table).ratings.to_dict()
         {'a': 0.5, 'b': 0.5}
     """
-    if kind not in get_args(Kind):
-        raise ValueError(f"kind is one of {listing(get_args(Kind))}; got {kind!r}.")
-    choices = Choices(
-        bool(transpose),
-        agent_column,
-        task_column,
-        opponent_column,
-        score_column,
-        winner_column,
-        opponent_score_column,
-        tasks,
-        metric,
-        outcomes,
-    )
-    choices.check(kind)
-    text, source = read_text(path), str(path)
+    keywords = {name: value for name, value in locals().items() if name != "path"}
+    table, remarks = load_table(path, Choices(**keywords))
+    for remark in remarks.warnings:
+        warn(remark)
+    return table
+
+
+def load_table(
+    path: str | os.PathLike[str], choices: Choices
+) -> tuple[pd.DataFrame, Remarks]:
+    """Returns the table of `read_table`, and what there is to say about the file."""
+    text, kind = read_text(path), choices.kind
     if _JSON_OR_PGN.match(text):
         raise ValueError(
-            f"{source} looks like JSON or PGN, and only tables such as CSV are read. "
+            f"{path} looks like JSON or PGN, and only tables such as CSV are read. "
             "Save it as CSV, with a row for each result."
         )
+    known = [*spellings("agent", "opponent"), *choices.words()]
+    known += GAME_HEADERS if kind == "games" else spellings("task")
+    sheet = split_sheet(text, str(path), decimal=choices.decimal, known=known)
     if kind == "games":
-        return read_games(text, source, decimal, choices)
-    sheet = split_sheet(
-        text,
-        source,
-        decimal=decimal,
-        known=[*names.AGENT, *names.TASK, *names.OPPONENT, *choices.words()],
-        advice=f" If each row is one game, give {option('kind', 'games')}.",
-    )
-    if kind == "matches":
-        return read_matches(sheet, choices)
-    table = read_records(sheet, kind, choices)
+        table = read_games(sheet, choices)
+    elif (table := read_records(sheet, choices)) is None:
+        table = (wide_scores if kind == "scores" else square_table)(sheet, choices)
     if kind == "scores":
-        table = wide_scores(sheet, choices) if table is None else table
-        check_scores(table, source, choices)
-    elif table is None:
-        return square_table(sheet, choices)
-    else:
-        warn_of_lost_runs(table, source)
-    return table
+        check_tasks(sheet, table, choices)
+    check_runs(sheet, table)
+    return table, sheet.remarks

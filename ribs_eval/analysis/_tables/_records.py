@@ -2,195 +2,150 @@
 
 import pandas as pd
 
-from ribs_eval._messages import listing, note, option, quote, warn
+from ribs_eval._labels import is_count_of_draws
+from ribs_eval._messages import listing, option, quote
 from ribs_eval.analysis._csv._numbers import is_number, is_text
-from ribs_eval.analysis._csv._sheet import Sheet
+from ribs_eval.analysis._csv._roles import spellings
+from ribs_eval.analysis._csv._sheet import Sheet, column_options
 
-from . import _column_names as names
-from ._checks import one_metric, warn_of_direction, warn_of_repeats
-from ._choices import Choices, joined_names
-from ._game_columns import usual_pairs
+from ._checks import check_direction, check_repeats, rows_of_metric
+from ._choices import Choices
+from ._game_columns import fitting_kind, owning, players, win_counts
 
-_VALUE = {"scores": "score", "win_rate": "win_rate", "payoff": "payoff"}
-
-
-def read_matches(sheet: Sheet, choices: Choices) -> pd.DataFrame:
-    """Returns the columns player, opponent, wins, losses and perhaps draws."""
-    labels = _name_columns(sheet, choices, "opponent")
-    if not any(labels.values()):
-        for pair in usual_pairs(sheet)[:1]:
-            labels = {"agent": [pair.agent], "opponent": [pair.opponent]}
-    labels = {"player": labels["agent"], "opponent": labels["opponent"]}
-    found = {n: sheet.find(*names.VALUES[n]) for n in ("wins", "losses", "draws")}
-    values = {name: column for name, column in found.items() if column is not None}
-    absent = [name for name, columns in labels.items() if not columns]
-    for name in absent + [name for name in ("wins", "losses") if name not in values]:
-        keyword = "agent_column" if name == "player" else "opponent_column"
-        raise ValueError(
-            f"{sheet.source} has no column {quote(name)}; {sheet.contents()}. Matches "
-            "need player, opponent, wins and losses. "
-            + (f"Choose it with {option(keyword)}. " if absent else "")
-            + f"If each row is one game, give {option('kind', 'games')}."
-        )
-    used = {*labels["player"], *labels["opponent"], *values.values()}
-    if unused := [
-        name
-        for column, name in enumerate(sheet.header)
-        if name and column not in used and is_number(sheet.rows[0][column])
-    ]:
-        warn(
-            f"{sheet.source}: only wins, losses and draws count, not "
-            f"{listing(unused)}. Rename a column that holds draws."
-        )
-    return _frame(sheet, labels, values)
+# The columns of the result for each kind, and the option that chooses each.
+_ROLES = {
+    "scores": {"agent": "agent", "task": "task", "score": "score"},
+    "payoff": {"agent": "agent", "opponent": "opponent", "payoff": "score"},
+    "win_rate": {"agent": "agent", "opponent": "opponent", "win_rate": "score"},
+    "matches": {"player": "agent", "opponent": "opponent", "wins": "score"}
+    | {"losses": "opponent_score"},
+}
+_USUAL = {"agent": "agent_name", "player": "agent_name", "task": "task_name"}
+_NAMES = ("agent", "player", "task", "opponent", "seed")
 
 
-def read_records(sheet: Sheet, kind: str, choices: Choices) -> pd.DataFrame | None:
+def read_records(sheet: Sheet, choices: Choices) -> pd.DataFrame | None:
     """Returns a long table with standard headers; None if the table is wide."""
-    value, side = _VALUE[kind], "task" if kind == "scores" else "opponent"
-    labels = _name_columns(sheet, choices, side)
-    taken = {*labels["agent"], *labels[side]}
-    result = choices.column(sheet, "score_column")
-    if result is None:
-        result = sheet.find(*names.VALUES[value])
-    complete = all(labels.values()) and result is not None
-    if not _are_records(sheet, choices, labels, complete):
+    kind, roles = choices.kind, _columns(sheet, choices)
+    lacking = [role for role, columns in roles.items() if not columns]
+    if not _are_records(sheet, choices, lacking):
         return None
-    if not complete or result is None:
-        raise ValueError(_what_is_lacking(sheet, kind, labels))
+    options = column_options(*(_ROLES[kind][role] for role in lacking or roles))
+    advice = f"Choose with {options}, by name or number."
+    used = [column for columns in roles.values() for column in columns]
+    if lacking:
+        if (fitting := fitting_kind(sheet)) not in (None, kind):
+            advice = f"They fit {option('kind', fitting)}. Or: {advice}"
+        elif kind == "scores":
+            advice += f" If each task has a column, name those with {option('tasks')}."
+        raise sheet.lacks(f"column {quote(lacking[0])} for records", advice)
     if choices.transpose:
         raise ValueError(
             f"{sheet.source} holds records, whose header says which column has the "
             f"agents. Leave out {option('transpose', True)}."
         )
-    if len(taken | {result}) <= sum(map(len, labels.values())):
+    if len(set(used)) < len(used):
         raise ValueError(
-            f"{sheet.source}: agent, {side} and {value} each need their own column. "
-            f"Choose with {option('agent_column')}, {option(side + '_column')} and "
-            f"{option('score_column')}."
+            f"{sheet.source}: {listing(roles)} each need their own column. {advice}"
         )
-    if choices.score_column is None:
-        _mention_choice(sheet, result, names.VALUES[value])
-    if kind == "scores":
-        warn_of_direction(sheet.source, [sheet.header[result]])
-    seed = sheet.find(*names.SEED)
-    if seed is not None and seed not in {*taken, result}:
-        labels["seed"] = [seed]
 
-    tasks = labels.get("task", [])
-    if choices.tasks is not None:
-        sheet = sheet.take(choices.task_rows(sheet.source, joined_names(sheet, tasks)))
-    sheet = one_metric(sheet, choices, tasks, [*taken, result])
-    keys = [column for columns in labels.values() for column in columns]
-    spare = [c for c in range(len(sheet.header)) if c not in [*keys, result]]
-    warn_of_repeats(sheet, keys, spare, "agent_column", labels["agent"])
-    _check_budgets(sheet, labels[side])
-    return _frame(sheet, labels, {value: result})
+    spare = [column for column in range(len(sheet.header)) if column not in used]
+    if kind == "matches":
+        roles |= _draws(sheet, spare)
+    else:
+        (agent, side, (result,)), value = roles.values(), list(roles)[-1]
+        _check_result(sheet, choices, value, result)
+        if (seed := sheet.find("seed")) is not None and seed in spare:
+            roles["seed"] = [seed]
+        if choices.tasks is not None:
+            sheet = choices.task_rows(sheet, sheet.names(side))
+        sheet = rows_of_metric(sheet, choices, roles.get("task", []), used)
+        check_repeats(sheet, choices, agent, side + roles.get("seed", []), spare)
+        _check_budgets(sheet, side)
 
-
-def _usual_column(sheet: Sheet, words: list[str]) -> int | None:
-    return sheet.find(*words, *(f"{word}_name" for word in words))
-
-
-def _name_columns(sheet: Sheet, choices: Choices, side: str) -> dict[str, list[int]]:
-    """Returns the columns that name the agent, and its task or opponent."""
-    usual = {"agent": [*names.AGENT, "name"], "task": names.TASK}
-    labels = {r: choices.columns(sheet, f"{r}_column") for r in ("agent", side)}
-    taken = [column for columns in labels.values() for column in columns]
-    for role, columns in labels.items():
-        if not columns:
-            found = _usual_column(sheet, usual.get(role, names.OPPONENT))
-            columns += [] if found is None or found in taken else [found]
-    return labels
+    titles = {role: [*map(sheet.title, columns)] for role, columns in roles.items()}
+    if any(found != [role] for role, found in titles.items()):
+        said = (f"{role} from {listing(found)}" for role, found in titles.items())
+        sheet.note(f"each row gives {'; '.join(said)}.")
+    values = {role: columns[0] for role, columns in roles.items() if role not in _NAMES}
+    numbers = sheet.numbers(list(values.values()))
+    names = {role: sheet.names(roles[role]) for role in roles if role in _NAMES}
+    return pd.DataFrame(names | dict(zip(values, numbers.T, strict=True)))
 
 
-def _are_records(
-    sheet: Sheet, choices: Choices, labels: dict[str, list[int]], complete: bool
-) -> bool:
-    if choices.score_column is not None or choices.opponent_column is not None:
+def _columns(sheet: Sheet, choices: Choices) -> dict[str, list[int]]:
+    """Returns the columns of each role, by option or else by name; none if unknown."""
+    kind = choices.kind
+    found = {r: choices.columns(sheet, f"{o}_column") for r, o in _ROLES[kind].items()}
+    agent, side, *values = found.values()
+    for role, columns in found.items():
+        usual = None if columns else sheet.find(_USUAL.get(role, role))
+        if usual is not None and usual not in agent + side:
+            columns.append(usual)
+    paired = kind == "matches" or (kind != "scores" and fitting_kind(sheet) == kind)
+    if paired and (pair := players(sheet, agent, side)):
+        if choices.score_column is not None:
+            pair = owning(sheet, choices, pair, values[0][0])
+        agent[:], side[:] = pair.agent, pair.opponent
+        for columns, count in zip(values, win_counts(sheet, pair), strict=False):
+            columns[:] = columns or [count]
+    return found
+
+
+def _are_records(sheet: Sheet, choices: Choices, lacking: list[str]) -> bool:
+    given = [choices.score_column, choices.opponent_column]
+    if choices.kind == "matches" or given != [None, None]:
         return True
     if choices.task_column is not None:
         return not choices.transpose
-    if choices.names_columns_as_tasks(sheet):
+    tasks = choices.task_names(sheet.header)
+    if any(task in sheet.header for task in tasks if not task.isdecimal()):
         return False
-    if complete:
+    if not lacking or not (tasks or fitting_kind(sheet) in (None, "scores")):
         return True
     # A wide table may have a task called "game", or an agent called "opponent".
-    found = [_usual_column(sheet, words) for words in (names.TASK, names.OPPONENT)]
-    others = [
-        sheet.cells(c) for c in found if c is not None and c not in labels["agent"]
-    ]
-    others = [cells for cells in others if any(map(is_text, set(cells)))]
-    if labels["agent"]:
+    named = choices.columns(sheet, "agent_column")
+    found = (sheet.find(role) for role in ("task_name", "opponent"))
+    others = [sheet.values(c) for c in found if c is not None and c not in named]
+    others = [names for names in others if any(map(is_text, names))]
+    if "agent" not in lacking:
         return bool(others)
     # With no agents' column, rows of tasks are a wide table unless they repeat.
-    repeat = any(len(set(cells)) < len(cells) for cells in others)
-    texts = sum(map(is_text, sheet.rows[0]))
-    return repeat and texts > 1 and sheet.find(*names.VALUES["score"]) is not None
+    repeat = any(len(names) < len(sheet) for names in others)
+    texts = sum(map(is_text, sheet.row(0)))
+    return repeat and texts > 1 and sheet.find("score") is not None
 
 
-def _what_is_lacking(sheet: Sheet, kind: str, labels: dict[str, list[int]]) -> str:
-    lacking = [role for role, columns in labels.items() if not columns]
-    keywords = [f"{role}_column" for role in lacking or ["score"]]
-    advice = f"Choose with {' and '.join(map(option, keywords))}, by name or number."
-    if fitting := _fitting_kind(sheet, kind):
-        advice = f"They fit {option('kind', fitting)}. Or: {advice}"
-    elif kind == "scores":
-        advice += (
-            f" If each task has its own column, name those with {option('tasks')}."
+def _draws(sheet: Sheet, spare: list[int]) -> dict[str, list[int]]:
+    """Returns the column of draws by its role, and warns of other numbers."""
+    draws = [c for c in spare if is_count_of_draws(sheet.header[c])][:1]
+    numeric = [c for c in spare if is_number(sheet.row(0)[c]) and sheet.header[c]]
+    if unused := [sheet.header[c] for c in numeric if c not in draws]:
+        sheet.warn(
+            f"only wins, losses and draws count, not {listing(unused)}. Rename a "
+            "column that holds draws."
         )
-    return (
-        f"{sheet.source} has no column {quote([*lacking, _VALUE[kind]][0])} for "
-        f"records; {sheet.contents()}. {advice}"
-    )
+    return {"draws": draws} if draws else {}
 
 
-def _fitting_kind(sheet: Sheet, given: str) -> str | None:
-    if _usual_column(sheet, names.OPPONENT) is None:
-        has_tasks = _usual_column(sheet, names.TASK) is not None
-        return "scores" if has_tasks and given != "scores" else None
-    for column, kind in (("wins", "matches"), ("payoff",) * 2, ("win_rate",) * 2):
-        if kind != given and sheet.find(column) is not None:
-            return kind
-    return None
-
-
-def _mention_choice(sheet: Sheet, result: int, words: list[str]) -> None:
-    found = {sheet.find(word) for word in words} - {result}
-    if others := [sheet.header[c] for c in sorted(c for c in found if c is not None)]:
-        warn(
-            f"{sheet.source}: the results are taken from "
-            f"{quote(sheet.header[result])}, not {listing(others)}. Choose with "
+def _check_result(sheet: Sheet, choices: Choices, role: str, result: int) -> None:
+    if role == "score":
+        check_direction(sheet, choices, [sheet.header[result]])
+    alike = [c for found in sheet.titles.matches(spellings(role)) for c in found]
+    if len(alike) > 1 and choices.score_column is None:
+        sheet.warn(
+            f"the results are taken from {quote(sheet.header[result])}, not "
+            f"{listing(map(sheet.title, alike[1:]))}. Choose with "
             f"{option('score_column')}."
         )
 
 
 def _check_budgets(sheet: Sheet, task: list[int]) -> None:
     column = sheet.find("evaluations")
-    if column is None:
-        return
-    first: dict[tuple[str, ...], str] = {}
-    for at, row in enumerate(sheet.rows):
-        name = tuple(row[c] for c in task)
-        if first.setdefault(name, row[column]) != row[column]:
-            warn(
-                f"{sheet.place(at)}: on {listing(name)}, this run has "
-                f"{quote(row[column])} evaluations and an earlier one "
-                f"{quote(first[name])}. Results at unlike budgets do not compare."
-            )
-            return
-
-
-def _frame(
-    sheet: Sheet, labels: dict[str, list[int]], values: dict[str, int]
-) -> pd.DataFrame:
-    numbers = sheet.numbers(list(values.values()))
-    roles = labels | {name: [column] for name, column in values.items()}
-    titles = {role: [*map(sheet.title, columns)] for role, columns in roles.items()}
-    if any(found != [role] for role, found in titles.items()):
-        said = (f"{role} from {listing(found)}" for role, found in titles.items())
-        note(f"{sheet.source}: each row gives {'; '.join(said)}.")
-    return pd.DataFrame(
-        {name: joined_names(sheet, columns) for name, columns in labels.items()}
-        | dict(zip(values, numbers.T, strict=True))
-    )
+    if column is not None and (clash := sheet.clash(task, column)):
+        row, cell, earlier = clash
+        sheet.warn(
+            f"this run has {quote(cell)} evaluations, and an earlier one on its task "
+            f"{quote(earlier)}. Results at unlike budgets do not compare.",
+            row,
+        )

@@ -1,16 +1,18 @@
 """Reads a column that says who won each game."""
 
+import itertools
 import re
 from typing import NamedTuple
 
 import numpy as np
 
-from ribs_eval._messages import listing, note, option, quote, warn
-from ribs_eval.analysis._csv._long_sheet import LongSheet
+from ribs_eval._messages import listing, option, quote
 from ribs_eval.analysis._csv._numbers import is_number, is_text, parse_number
-from ribs_eval.analysis._csv._sheet import Sheet, key
+from ribs_eval.analysis._csv._roles import key
+from ribs_eval.analysis._csv._sheet import Sheet
 
-from ._game_columns import GameColumns
+from ._choices import POINTS
+from ._game_columns import GameColumns, other_outcomes
 
 _TIES = {"tie", "tied", "t", "draw", "drawn", "d", "x", "equal", "same", "both"}
 _TIES |= {"tiebothbad", "tiebothgood", "bothbad", "bothgood", "neither", "stalemate"}
@@ -24,90 +26,78 @@ _SCORELINE = re.compile(r"(\d+(?:[.,]\d+)?) ?[-–—−:] ?(\d+(?:[.,]\d+)?)")
 # The score at half time or in a shoot-out, and the mark for extra time.
 _ASIDE = re.compile(r"\([\d\s:–-]*\)|\(?a\.?e\.?t\.?\)?$", re.IGNORECASE)
 # The points for a win, a draw and a loss.
-_POINTS = [(1, 0.5, 0), (1, 0, -1), (3, 1, 0)]
+_SCALES: list[tuple[float, ...]] = [(1, 0.5, 0), (1, 0, -1), (3, 1, 0)]
 
 
-class Players(NamedTuple):
-    """The players' names, and for each game the numbers of its two."""
+class Games(NamedTuple):
+    """The rows, what ``outcomes`` explains, and each side's indices in ``names``."""
 
+    sheet: Sheet
+    columns: GameColumns
+    explained: dict[str, str]
     names: list[str]
     agent: np.ndarray
     opponent: np.ndarray
 
 
-def winner_points(
-    sheet: LongSheet, winner: int, found: GameColumns, players: Players
-) -> np.ndarray:
+def winner_points(games: Games, winner: int) -> np.ndarray:
     """Returns the agent's points in each game: 1, 0.5, 0, or NaN with no result.
 
     A cell such as ``1`` or ``a`` may be a name, a side or points, so the first
-    reading that fits the whole column is used.
-
-    Args:
-        sheet: The games.
-        winner: The column that says who won.
-        found: The meaning of its columns.
-        players: Who played.
+    reading that fits the whole column is used. A reading gives points for each
+    distinct cell, and NaN for one that it cannot read.
     """
-    codes, column = sheet.distinct(winner)
-    head, cells = sheet.head, column.cells(0)
-    given, settled = _by_option(column, found)
+    sheet, found = games.sheet, games.columns
+    codes, cells = sheet.distinct(winner)
+    outcomes = {_plain(cell): POINTS[word] for cell, word in games.explained.items()}
+    given = np.array([_plain(cell) in outcomes for cell in cells])
+    settled = np.array([outcomes.get(_plain(cell), np.nan) for cell in cells])
     ties = np.array([_is_tie(cell) for cell in cells])
-    unplayed = np.array([_is_no_result(cell, found) for cell in cells])
-    neutral = np.where(given, settled, np.where(ties, 0.5, np.nan))[codes]
-    known = given | ties | unplayed
-    by_name = np.where(given[codes], np.nan, _by_name(codes, cells, players))
+    known = given | ties | np.array([_is_no_result(cell, found) for cell in cells])
+
+    def completed(points: np.ndarray) -> np.ndarray:
+        neutral = np.where(ties & ~given, 0.5, settled)[codes]
+        return np.where(given[codes] | np.isnan(points), neutral, points)
+
+    by_name = _by_name(games, codes, cells)
     if (known[codes] | ~np.isnan(by_name)).all():
-        return np.where(np.isnan(by_name), neutral, by_name)
+        return completed(by_name)
 
-    lines = _by_scoreline(cells, found)
+    lines = np.array([_by_scoreline(cell, found) for cell in cells])
     words = np.array([_WORDS.get(key(cell), np.nan) for cell in cells])
-    spelled = [_by_side(cells, head, found), lines, words]
-    numbered = _by_number(column, found)
-
-    def allowed(reading: np.ndarray) -> bool:
-        # If the user says that 0 is a win, then 1 is no longer a point.
-        return not (np.abs(reading - settled) > 0).any()
-
-    for reading in filter(allowed, spelled + numbered):
+    readings = [_by_side(games, cells), lines, words, *_by_number(games, winner)]
+    # If the user says that 0 is a win, then 1 is no longer a point.
+    allowed = [not (np.abs(reading - settled) > 0).any() for reading in readings]
+    for reading in itertools.compress(readings, allowed):
         if (known | ~np.isnan(reading)).all():
-            rest = np.where(given, np.nan, reading)
-            _explain(rest, column, head, found)
-            points = rest[codes]
-            if reading is lines:
-                points = _from_own_side(points, sheet, found)
-            return np.where(np.isnan(points), neutral, points)
+            _explain(games, winner, np.where(given, np.nan, reading))
+            turned = _had_black(games) if reading is lines else False
+            return completed(np.abs(turned - reading[codes]))
 
     # Spellings may be mixed where no cell can be read in two ways.
-    mixed = filter(allowed, [*spelled, numbered[0]])
-    readings = np.array([by_name, *(r[codes] for r in mixed)])
-    points = np.fmax.reduce(readings)
-    faulty = ~known[codes] & (points != np.fmin.reduce(readings))
-    for at in np.flatnonzero(faulty)[:1]:
-        cell, *others = (cells[code] for code in dict.fromkeys(codes[faulty].tolist()))
-        raise ValueError(
-            f"{sheet.place(at)}, column {quote(head.title(winner))}: {quote(cell)} "
-            f"does not say who won{f', nor {listing(others)}' if others else ''}. Say "
-            f"what each such cell means for {quote(head.title(found.agent[0]))} with "
-            f"{option('outcomes', f'{cell[:60]}=RESULT')}, where RESULT is win, draw, "
-            "loss or skip. Or choose other columns: "
-            f"{option('winner_column')}, or "
-            f"{option('score_column')} with {option('opponent_score_column')}."
-        )
-    return np.where(given[codes] | np.isnan(points), neutral, points)
+    mixed = [by_name, *(r[codes] for r in itertools.compress(readings[:4], allowed))]
+    points = np.fmax.reduce(mixed)
+    faulty = ~known[codes] & (points != np.fmin.reduce(mixed))
+    if not faulty.any():
+        return completed(points)
+    odd = [cells[code] for code in dict.fromkeys(codes[faulty].tolist())]
+    results = ["win", "loss", "draw"] if faulty.all() else ["skip"]
+    example = _outcomes(
+        games, dict(zip(odd[:50], itertools.cycle(results), strict=False))
+    )
+    nor = f", nor {listing(odd[1:])}" if odd[1:] else ""
+    raise ValueError(
+        f"{sheet.place(faulty.argmax(), winner)}: {quote(odd[0])} does not say who "
+        f"won{nor}. Say whether each is a win, draw or loss for "
+        f"{quote(sheet.title(found.agent[0]))}, or a game to skip, as in {example}. "
+        f"Or choose other columns. {other_outcomes()}"
+    )
 
 
-def _by_option(column: Sheet, found: GameColumns) -> tuple[np.ndarray, np.ndarray]:
-    """Returns which cells the user has explained, and their points."""
-
-    def plain(cell: str) -> str | float:
-        number = _number(cell) if is_number(cell) else None
-        return cell.casefold() if number is None else number
-
-    outcomes = {plain(cell): points for cell, points in found.outcomes.items()}
-    cells = [plain(cell) for cell in column.cells(0)]
-    given = np.array([cell in outcomes for cell in cells])
-    return given, np.array([outcomes.get(cell, np.nan) for cell in cells])
+def _outcomes(games: Games, words: dict[str, str]) -> str:
+    """Spells the option with these cells added, as a second one would replace it."""
+    pairs = (games.explained | words).items()
+    return option("outcomes", ",".join(f"{cell}={word}" for cell, word in pairs))
 
 
 def says_draw(cell: str) -> bool:
@@ -122,66 +112,62 @@ def says_unplayed(cell: str) -> bool:
 
 
 def _is_tie(cell: str) -> bool:
-    return key(cell) in _TIES or cell == "="
+    return key(cell) in _TIES or bool(re.match(r"=$|(tie|draw) ?\(", cell.casefold()))
 
 
 def _is_no_result(cell: str, found: GameColumns) -> bool:
     # In chess, 0-0 is a game that both players forfeited.
-    if cell == "0-0" and _has_side(found, "white"):
-        return True
+    forfeit = cell == "0-0" and found.has_side("white")
     missing = not (is_text(cell) or is_number(cell))
-    return missing or not cell.strip("*-–: ") or says_unplayed(cell)
+    return forfeit or missing or not cell.strip("*-–: ") or says_unplayed(cell)
 
 
-def _has_side(found: GameColumns, word: str) -> bool:
-    return any(word in side for side in found.sides)
-
-
-def _from_own_side(
-    points: np.ndarray, sheet: LongSheet, found: GameColumns
-) -> np.ndarray:
-    """Turns results such as 1-0 round in the games in which the agent had Black."""
-    if found.colour is None:
-        return points
-    codes, colours = sheet.distinct(found.colour)
-    black = np.array([key(cell) in ("black", "b") for cell in colours.cells(0)])
-    if black.any():
-        warn(
-            f"{sheet.head.source}: 1-0 is read as a win for White, so as a loss where "
-            f"{quote(colours.header[0])} is black. If it is always the player's win, "
-            "rename that column."
+def _had_black(games: Games) -> np.ndarray | bool:
+    """Marks the games in a player's own record in which 1-0 is a loss."""
+    sheet, colour = games.sheet, games.sheet.find("colour")
+    if colour is None or games.columns.sides[0]:
+        return False
+    if (black := sheet.map(colour, lambda cell: key(cell) in ("black", "b"))).any():
+        sheet.warn(
+            "1-0 is read as a win for White, so as a loss where "
+            f"{quote(sheet.header[colour])} is black. If it is always the player's "
+            "win, rename that column."
         )
-    return np.where(black[codes], 1 - points, points)
+    return black
 
 
-def _by_name(codes: np.ndarray, cells: list[str], players: Players) -> np.ndarray:
-    numbers = {name.casefold(): k for k, name in enumerate(players.names)}
-    numbers |= {name: k for k, name in enumerate(players.names)}
+def _by_name(games: Games, codes: np.ndarray, cells: list[str]) -> np.ndarray:
+    """Returns points for each game, as a name wins on either side."""
+    numbers = {name.casefold(): k for k, name in enumerate(games.names)}
+    numbers |= {name: k for k, name in enumerate(games.names)}
     # pandas writes the number 7 as 7.0 in a column with gaps.
     found = [
         numbers.get(c, numbers.get(c.casefold().removesuffix(".0"), -1)) for c in cells
     ]
     winners = np.array(found)[codes]
-    lost = np.where(winners == players.opponent, 0.0, np.nan)
-    return np.where(winners == players.agent, 1.0, lost)
-
-
-def _by_side(cells: list[str], head: Sheet, found: GameColumns) -> np.ndarray:
-    first = 0.0 if found.swapped else 1.0
-    words = {"a": first, "b": 1 - first} if not _has_side(found, "home") else {}
-    for columns, side, points in zip(
-        (found.agent, found.opponent), found.sides, (1.0, 0.0), strict=True
-    ):
-        for word in filter(None, [key(head.header[columns[0]]), *side]):
-            words |= {word + end: points for end in ("", "win", "wins", "won")}
-    return np.array(
-        [np.nan if is_number(c) else words.get(key(c), np.nan) for c in cells]
+    return np.select(
+        [winners == games.agent, winners == games.opponent], [1, 0], np.nan
     )
+
+
+def _by_side(games: Games, cells: list[str]) -> np.ndarray:
+    found, first = games.columns, float(not games.columns.swapped)
+    words = {} if found.has_side("home") else {"a": first, "b": 1 - first}
+    for column, side, points in zip(
+        (found.agent[0], found.opponent[0]), found.sides, (1, 0), strict=True
+    ):
+        for word in filter(None, [key(games.sheet.header[column]), *side]):
+            words |= {word + end: points for end in ("", "win", "wins", "won")}
+    return np.array([None if is_number(c) else words.get(key(c)) for c in cells], float)
 
 
 def _number(cell: str) -> float | None:
     """Reads a code or a point, in which a comma can only be a decimal mark."""
     return parse_number(cell.replace(",", "."), ".")
+
+
+def _plain(cell: str) -> str | float | None:
+    return _number(cell) if is_number(cell) else cell.casefold()
 
 
 def _halves(cell: str) -> str:
@@ -192,68 +178,63 @@ def _scoreline(cell: str) -> re.Match[str] | None:
     return _SCORELINE.fullmatch(_halves(_ASIDE.sub("", cell).strip()))
 
 
-def _by_scoreline(cells: list[str], found: GameColumns) -> np.ndarray:
-    points = np.full(len(cells), np.nan)
-    for at, cell in enumerate(cells):
-        if (line := _scoreline(cell)) and not _is_no_result(cell, found):
-            own, other = (float(n.replace(",", ".")) for n in line.groups())
-            points[at] = (1 + np.sign(own - other)) / 2
-    return 1 - points if found.swapped else points
+def _by_scoreline(cell: str, found: GameColumns) -> float:
+    if not (line := _scoreline(cell)) or _is_no_result(cell, found):
+        return np.nan
+    first, second = (float(n.replace(",", ".")) for n in line.groups())
+    return (1 + np.sign(second - first if found.swapped else first - second)) / 2
 
 
-def _by_number(column: Sheet, found: GameColumns) -> list[np.ndarray]:
+def _by_number(games: Games, winner: int) -> list[np.ndarray]:
     """Returns the readings of numbers as points or as sides, likeliest first."""
-    numbers = [_number(_halves(cell)) for cell in column.cells(0)]
-    scales = [dict(zip(points, (1, 0.5, 0), strict=True)) for points in _POINTS]
-    first = 0 if found.swapped else 1
-    sides = {side[0] for side in found.sides if side}
+    numbers = [_number(_halves(cell)) for cell in games.sheet.values(winner)]
+    found, scales = games.columns, list(_SCALES)
+    step = -1 if found.swapped else 1
     if 2 in numbers:
-        scales.append({1: first, 2: 1 - first})
-    if key(column.header[0]).startswith("winner"):
-        if sides == {"0", "1"}:
-            scales.insert(0, {0: first, 1: 1 - first, -1: 0.5})
-        elif sides == {"1", "2"} and 2 in numbers:
-            scales.append({1: first, 2: 1 - first, 0: 0.5})
-    return [np.array([s.get(n, np.nan) for n in numbers], dtype=float) for s in scales]  # type: ignore[arg-type]
+        scales.append((1, np.nan, 2)[::step])
+    if key(games.sheet.header[winner]).startswith("winner"):
+        if found.has_side("0"):
+            scales.insert(0, (0, -1, 1)[::step])
+        elif found.has_side("2") and 2 in numbers:
+            scales.append((1, 0, 2)[::step])
+    points: list[dict] = [
+        dict(zip(scale, (1, 0.5, 0), strict=True)) for scale in scales
+    ]
+    return [np.array([each.get(n) for n in numbers], dtype=float) for each in points]
 
 
-def _explain(
-    reading: np.ndarray, column: Sheet, head: Sheet, found: GameColumns
-) -> None:
+def _explain(games: Games, winner: int, reading: np.ndarray) -> None:
     """Says how numbers were read; warns if such tables are also written in reverse."""
-    cells = column.cells(0)
-    agent, opponent = (quote(head.title(c[0])) for c in (found.agent, found.opponent))
+    sheet, found, title = games.sheet, games.columns, games.sheet.title(winner)
+    agent, opponent = (quote(sheet.title(c[0])) for c in (found.agent, found.opponent))
     meaning = {1: f"a win for {agent}", 0.5: "a draw", 0: f"a win for {opponent}"}
-    read = np.flatnonzero(~np.isnan(reading)).tolist()
-    coded = [at for at in read if is_number(cells[at]) or key(cells[at]) in _FLAGS]
-    numbers = {_number(cells[at]) for at in coded}
-    under = f"{head.source}: under {quote(column.header[0])},"
-
+    read = {c: p for c, p in zip(sheet.values(winner), reading, strict=True) if p >= 0}
+    coded = {c: p for c, p in read.items() if is_number(c) or key(c) in _FLAGS}
+    numbers = set(map(_number, coded))
     # Under these headers, numbers may as well stand for the sides as count points.
-    chosen = key(column.header[0]).startswith(("winner", "label", "prefer", "vote"))
-    chosen = chosen and not _has_side(found, "0") and not numbers <= {1, 2}
-    home = _has_side(found, "home")
-    away_first = home and (found.agent > found.opponent) != found.swapped
+    chosen = key(title).startswith(("winner", "label", "prefer", "vote"))
+    chosen = chosen and not found.has_side("0") and not numbers <= {1, 2}
+    away_first = (
+        found.has_side("home") and (found.agent > found.opponent) != found.swapped
+    )
     # With no sides to number, 2 and 1 may be the points for a win and a loss.
     if coded and (chosen or away_first or (2 in numbers and not found.sides[0])):
-        said = (f"{quote(cells[at])} is read as {meaning[reading[at]]}" for at in coded)
-
-        def spelled(words: list[str]) -> str:
-            pairs = ((cells[at], words[int(2 * reading[at])]) for at in coded)
-            text = ",".join(f"{cell.replace(',', '.')}={word}" for cell, word in pairs)
-            return option("outcomes", text)
-
-        warn(
-            f"{under} {'; '.join(said)}. Some programs mean the reverse. Confirm with "
-            f"{spelled(['loss', 'draw', 'win'])}, or give "
-            f"{spelled(['win', 'draw', 'loss'])}."
+        said = "; ".join(
+            f"{quote(c)} is read as {meaning[p]}" for c, p in coded.items()
+        )
+        word = {points: word for word, points in POINTS.items()}
+        sheet.warn(
+            f"under {quote(title)}, {said}. Some programs mean the reverse. Confirm "
+            f"with {_outcomes(games, {c: word[p] for c, p in coded.items()})}, or give "
+            f"{_outcomes(games, {c: word[1 - p] for c, p in coded.items()})}."
         )
     elif coded:
-        said = (f"{cells[at]} is {meaning[reading[at]]}" for at in coded)
-        note(f"{under} {'; '.join(said)}.")
-    lines = [at for at in read if _scoreline(cells[at]) and reading[at] != 0.5]
-    for at in lines[:1] if away_first else ():
-        warn(
-            f"{column.place(at, 0)}: {quote(cells[at])} is read as "
-            f"{meaning[reading[at]]}. If that is wrong, write the winners' names."
+        said = "; ".join(f"{cell} is {meaning[p]}" for cell, p in coded.items())
+        sheet.note(f"under {quote(title)}, {said}.")
+    for cell in [
+        c for c, p in read.items() if away_first and _scoreline(c) and p != 0.5
+    ][:1]:
+        sheet.remarks.warnings.append(
+            f"{sheet.cell(cell, [winner])} is read as {meaning[read[cell]]}. If that "
+            "is wrong, write the winners' names."
         )

@@ -197,7 +197,7 @@ def test_a_step_may_count_iterations_or_evaluations(read):
 def test_a_total_row_is_no_point(read):
     logs, _, said = read(TENSORBOARD + "Total,30,3\n", batch_size=1)
     assert logs["qd_score"].tolist() == [1, 2]
-    assert "'Total' is taken for a summary" in said
+    assert "left out as summaries: 'Total'" in said
 
 
 def test_weights_and_biases_export(read):

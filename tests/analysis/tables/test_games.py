@@ -97,7 +97,7 @@ def test_cells_that_hold_long_texts(games):
     prompt = '"Fix ""this"",\n# title ""x\n```\n' + "word " * 40_000 + '\n```"'
     text = spelled("model_a,model_b,winner,prompt", *(f"{w},{prompt}" for w in "abx"))
     assert games(text) == (RESULTS, "")
-    with pytest.raises(ValueError, match="row 5, column 'winner': 'c'"):
+    with pytest.raises(ValueError, match="line 22, column 'winner': 'c'"):
         games(text + "oak,yew,c,\n")
 
 
@@ -199,11 +199,11 @@ def test_names_come_before_sides_and_points(games):
     [
         (SPELLINGS[11], "fir,elm,NA,NA", "line 6: the game has no result"),
         (SPELLINGS[11], "fir,,-,", "line 6: the game has no result"),
-        (SPELLINGS[11], "fir,elm,2", "line 6 has fewer than 4 cells"),
-        (SPELLINGS[11], "Total,,12,9", "summary row 'Total'"),
+        (SPELLINGS[11], "fir,elm,2", "line 6 has 3 cells, where 4"),
+        (SPELLINGS[11], "Total,,12,9", "line 6: left out as summaries: 'Total'"),
         (SPELLINGS[6], "fir,elm,*", "no result and is left out (such games: 1)"),
         (SPELLINGS[6], "fir,fir,1-0", "same player on both sides"),
-        (SPELLINGS[6], "# fir,elm,1-0", "line 6 starts with #"),
+        (SPELLINGS[6], "# fir,elm,1-0", "# are left out: line 6"),
     ],
 )
 def test_rows_that_are_left_out_are_reported(games, spelling, row, words):
@@ -240,7 +240,7 @@ def test_a_doubtful_reading_is_reported(games, text, words):
         (SPELLINGS[17], "oak,yew,2", "line 6, column 'result': '2' does not say"),
         (SPELLINGS[11], "oak,yew,2,two", "line 6, column 'FTAG': 'two' is not a"),
         (SPELLINGS[11], "oak,yew,2,inf", "line 6, column 'FTAG': 'inf' is not a"),
-        (SPELLINGS[6], '"oak,yew,1-0\n"oak",yew,1-0', "row 5: .* Check the quotes"),
+        (SPELLINGS[6], '"oak,yew,1-0\n"oak",yew,1-0', "line 6: .* Check the quotes"),
         (SPELLINGS[6], "oak,,1-0", "line 6: a player's name is empty"),
         (SPELLINGS[6], "oak, red,yew,1-0", "line 6 has 4 cells, where 3"),
         (SPELLINGS[6], 'oak,"yew,1-0\noak,yew,1-0', "line 6: .*quotes"),
@@ -351,3 +351,21 @@ def test_a_winner_column_that_the_scores_mostly_contradict(games):
 def test_the_games_of_one_metric(games):
     text = SCORED + "metric\nc,b,9,9,ms\na,b,2,1,f1\n"
     assert games(text, metric="f1") == (WIN, "")
+
+
+@pytest.mark.parametrize("last", ["", "\n\n# the end", '\n200,007,7,a,"two\nlines"'])
+def test_a_long_file_keeps_names_that_are_numbers(games, last):
+    rows = [f"{k},007,{k + 1000},a," for k in range(200)]
+    found, _ = games("\n".join(["id,model_a,model_b,winner,text", *rows]) + last)
+    expected = {("007", str(k + 1000)): 1 for k in range(200)}
+    assert found == expected | ({("007", "7"): 1} if "007" in last else {})
+
+
+def test_games_as_programs_write_them(games):
+    text = "p1,p2,winner_1,winner_2\n#1 seed,oak,True,False\noak,elm,False,False\n"
+    assert games(text) == ({("#1 seed", "oak"): 1, ("elm", "=", "oak"): 1}, "")
+    found, said = games("a,b,a_score,b_score\noak,elm,2,1\nTotal,,2,1\nelm,oak,3,0\n")
+    assert found == {("oak", "elm"): 1, ("elm", "oak"): 1} and "'Total'" in said
+    assert games("a,b,winner\nelm,oak,tie (inconsistent)\n")[0] == {
+        ("elm", "=", "oak"): 1
+    }

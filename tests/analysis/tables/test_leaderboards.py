@@ -101,13 +101,25 @@ def test_pairs_under_other_names(read, kind, text, value):
         (WIDE, {"agent_column": 2, "transpose": True}, "chosen with task_column="),
         (WIDE, {"winner_column": 2}, "does not apply to kind='scores'"),
         ("agent,s,CI\na,1,+2/-1\n", {}, "'CI'.*choose the tasks with tasks="),
-        ("agent,s,t,Mean\na,1,2,1.5\nb,3,3.5\n", {}, "line 3 has 3 cells"),
-        ("agent,s,t,notes\na,1,2,new\nb,3\nc,4,5\n", {}, "line 3 has 2 cells"),
     ],
 )
 def test_an_error_names_the_option_that_settles_it(read, text, options, words):
     with pytest.raises(ValueError, match=words):
         read(text, **options)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "agent,s,t,Mean\na,1,2,1.5\nb,3,,\n",
+        "agent,s,t,notes\na,1,2,new\nb,3,,\n",
+        'agent;s;t\na;1;2\n"b";3;\n',
+    ],
+)
+def test_cells_that_a_row_omits_are_missing_and_reported(read, text):
+    table, said = read(text.rstrip(",;\n"))
+    assert table.equals(read(text)[0]) and table.isna().sum().tolist() == [0, 1]
+    assert "line 3 has 2 cells" in said and "has 2" not in read(text)[1]
 
 
 @pytest.mark.parametrize(

@@ -92,8 +92,8 @@ WIDE = {("a", "s"): 1486.5, ("a", "t"): 2, ("b", "s"): 3, ("b", "t"): 4}
         ("agent s t\na 1486.5 ± 3 2±1\nb 3 +/- 1 4\n", "count as their mean"),
         ("agent,s,t,note\na,1486.5,2,good\nb,3,4,\n", "text are left out: 'note'"),
         ("Rank,agent,s,t,Mean\n1,a,1486.5,2,9\n2,b,3,4,9\n", "'Rank', 'Mean'"),
-        ("agent,s,t\na,1486.5,2\nb,3,4\nAverage,9,9\n", "line 4: the row 'Average'"),
-        ("agent,s,t\na,1486.5,2\n# c,9,9\nb,3,4\n", "line 3 starts with #"),
+        ("agent,s,t\na,1486.5,2\nb,3,4\nAverage,9,9\n", "line 4: left out as summ"),
+        ("agent,s,t\na,1486.5,2\n# c,9,9\nb,3,4\n", "# are left out: line 3"),
         ("game,s,t\na,1486.5,2\nb,3,4\n", "Give transpose=True to rank the columns"),
     ],
 )
@@ -156,7 +156,7 @@ def test_bare_scores(read):
     assert (table.to_numpy().tolist(), said) == ([[1, 2, 3], [4, 5, 6]], "")
     table, said = read(",40,60\n1,2,3\n2,4,5\n")
     assert table.loc["2", "60"] == 5
-    assert "line 1 holds only numbers, but is taken for the header" in said
+    assert "line 1: the row holds only numbers, but is taken for the header" in said
 
 
 def test_a_name_that_is_a_number_does_not_move_the_header(read):
@@ -229,7 +229,7 @@ def test_what_only_looks_like_a_number(cell):
         ("agent,s,t\na,1,5,2,5\nb,3,5,4,5\n", {}, "3 cells, and the rows below have 5"),
         ("agent,s,t\na,1,5,2\nb,3,5,4\n", {}, "3 cells, and the rows below have 4"),
         ("about 1,2\n3,4\n", {"kind": "payoff"}, "line 1, column 1: 'about 1'"),
-        ("agent,s,t\na,1,2\nb,3\nc,4,5\n", {}, "line 3 has 2 cells, where 3"),
+        ("agent s t\na 1 2\nb 3\nc 4 5\n", {}, "line 3 has 2 cells, where 3"),
         ("agent,s,t\na,1,(2)\nb,3,(4)\n", {}, r"column 't': '\(2\)' is not a finite"),
         ("agent,s,t\na,1,fail\nb,3,4\n", {}, "line 2, column 't': 'fail'"),
         ("agent,s,t\nunit,pt,pt\na,1,2\nb,3,4\n", {}, "line 2, column 's': 'pt'"),

@@ -1,0 +1,135 @@
+"""Deals with the rows that are no data: titles, comments, footers and other tables."""
+
+import itertools
+
+import numpy as np
+
+from ribs_eval._labels import is_summary, may_be_name, may_be_summary
+from ribs_eval._messages import listing, quote
+
+from ._layout import SAMPLE_ROWS, Layout
+from ._numbers import is_number, is_text
+from ._roles import key
+from ._rows import Row, as_row
+from ._sheet import Sheet
+
+_MOST_FOOTER_ROWS = 12
+
+
+def without_non_data(sheet: Sheet, layout: Layout, text: str) -> Sheet:
+    """Leaves out blank rows, rules, comments and repeats of the header."""
+    # In a column that data always fills, such a row shows by its cell alone.
+    samples = [layout.column(at) for at in range(layout.width)]
+    probe = samples.index(min(samples, key=lambda c: ("" in c, len({*c}) == len(c))))
+    name = sheet.header[probe]
+    suspect = sheet.map(probe, lambda cell: cell[:1] in "#`-=:+|" or cell == name)
+    if "#" in text:
+        suspect |= sheet.map(0, lambda cell: cell.startswith("#"))
+    skipped, comments, names = [], [], [*filter(None, sheet.header)]
+    for at in np.flatnonzero(suspect).tolist():
+        cells = sheet.row(at)
+        row = as_row(sheet.lines[at], cells, sheet.separator)
+        # Among records of text, "#1 seed,oak,1-0" is one more.
+        is_name = cells[0][1:2] not in " #" and sum(map(bool, cells)) >= layout.width
+        # Files that were joined end to end repeat their header.
+        if row is None or [*filter(None, row.cells)] == names:
+            skipped.append(at)
+        elif row.comment and not (is_name and layout.typical[0].texts > 1):
+            skipped.append(at)
+            comments.append(row)
+    _name_skipped(sheet, layout, comments)
+    return sheet.without(skipped)
+
+
+def _name_skipped(sheet: Sheet, layout: Layout, comments: list[Row]) -> None:
+    """Names skipped lines that hold numbers; in a warning if they look like data."""
+
+    def named(rows: list[Row]) -> str:
+        first = quote(sheet.separator.join(rows[0].cells[: rows[0].filled_width]))
+        rest = f" and {len(rows) - 1:,} more, up to line {rows[-1].line}"
+        return f"line {rows[0].line} ({first}){rest if rows[1:] else ''}"
+
+    comments = [r for r in comments if r.numbers or not layout.typical[0].numbers]
+    if lost := [row for row in comments if row.filled_width == layout.width]:
+        sheet.warn(f"rows that start with # are left out: {named(lost)}.")
+    above = [row for row in layout.preamble if row.numbers and not row.comment]
+    if len(above) > 1 or any(row.numbers > row.texts for row in above):
+        sheet.warn(f"numbers above the table are skipped: {named(above)}.")
+    elif titles := [row for row in layout.preamble + comments if row.numbers]:
+        sheet.note(f"skipped as a title or comment: {named(titles)}.")
+
+
+def check_one_table(sheet: Sheet, layout: Layout) -> None:
+    """Refuses a file with another table above or below the one that was found."""
+    start = layout.header.line if layout.header else layout.first_line
+    if above := _table_above(layout):
+        first, end, second = above[0].line, above[-1].line, start
+    elif at := _header_below(sheet, layout):
+        titled = at > 1 and sum(map(bool, sheet.row(at - 1))) == 1
+        first, end, second = start, sheet.lines[at - 1 - titled], sheet.lines[at]
+    else:
+        return
+    raise ValueError(
+        f"{sheet.source} holds two tables: one on lines {first} to {end}, and one from "
+        f"line {second} on. Save each in its own file, or join them under one header."
+    )
+
+
+def _table_above(layout: Layout) -> list[Row]:
+    """Returns skipped rows that are results, and not settings such as "seed,42"."""
+    names = {cell for row in layout.data for cell in row.cells if is_text(cell)}
+    plain = [row for row in layout.preamble if not row.comment]
+    for width, group in itertools.groupby(plain, lambda row: row.filled_width):
+        top, *rows = group
+        same_names = any(row.numbers and row.cells[0] in names for row in rows)
+        wide = width > 2 and (layout.familiar(top) or all(r.numbers > 1 for r in rows))
+        if same_names or (wide and len(rows) > 1):
+            return [top, *rows]
+    return []
+
+
+def _header_below(sheet: Sheet, layout: Layout) -> int:
+    """Returns the row at which a second table starts, or 0."""
+    gaps = np.flatnonzero(np.diff(sheet.lines) > 1)[:SAMPLE_ROWS] + 1
+    # A title may stand between the gap and the header.
+    apart = {*gaps, *(gaps + 1)}
+    corner = next(filter(None, sheet.header), None)
+    for at in sorted(r for r in {*range(1, SAMPLE_ROWS), *apart} if r < len(sheet) - 1):
+        row = Row(0, sheet.row(at))
+        first, *others = names = [cell for cell in row.cells if cell]
+        if (
+            not others
+            or len({*names}) < len(names)
+            or (row.numbers and first != corner)
+        ):
+            continue
+        pairs = zip(row.cells, sheet.row(at + 1), strict=True)
+        heads = sum(is_text(name) and is_number(below) for name, below in pairs)
+        if at in apart and (first == corner or heads >= row.texts - 1 > 0):
+            return at
+        if heads and (first == corner or key(first) in layout.known):
+            return at
+    return 0
+
+
+def without_footer(sheet: Sheet) -> Sheet:
+    """Leaves out a summary at the foot of a table, and the rows that go with it."""
+    last = range(len(sheet))[-_MOST_FOOTER_ROWS:]
+    labels = [next(filter(is_text, sheet.row(at)), "") for at in last]
+    for at, start in enumerate(last):
+        foot = labels[at:]
+        summaries = [*filter(is_summary, itertools.takewhile(may_be_summary, foot))]
+        # A name that occurs twice belongs to records, not to a summary of them.
+        counts = (sum((c == label).sum() for c in sheet.columns) for label in foot)
+        if not (summaries and all(foot)) or max(counts) > 1:
+            continue
+        # Only remarks follow a summary, but "Mean" may also be a baseline.
+        sure = len(foot) <= start and not all(map(may_be_name, summaries))
+        names = listing(foot, len(foot))
+        if sure or all(map(may_be_summary, foot)):
+            sheet.warn(
+                f"left out as summaries: {names}. Rename any that is data.", start
+            )
+            return sheet.take(slice(start))
+        sheet.warn(f"these count as data: {names}. Delete any summary.", start)
+    return sheet

@@ -232,8 +232,8 @@ class Domain(Stored):
 def search_options(domain: Domain) -> dict[str, Any]:
     """Returns what a domain asks of a search, as arguments of ``nash_portfolio``.
 
-    An ``x0`` or ``sigma`` that the user did not give is left out where the bounds or
-    the initial solutions say more.
+    An ``x0`` or ``sigma`` that the user did not give is left out where the bounds, the
+    initial solutions or the operators say more.
     """
     names = "x0 sigma lower_bounds upper_bounds kinds initial_solutions operators"
     options = {name: getattr(domain, name) for name in names.split()}
@@ -241,8 +241,10 @@ def search_options(domain: Domain) -> dict[str, Any]:
     bounds = [domain.lower_bounds, domain.upper_bounds]
     if domain.lower_bounds is not None and np.isfinite(bounds).all():
         options |= dict.fromkeys(chosen)
-    elif domain.initial_solutions is not None and "x0" in chosen:
+    if domain.initial_solutions is not None and "x0" in chosen:
         options["x0"] = None
+    if domain.operators and "sigma" in chosen:  # Noise may make no valid solution.
+        options["sigma"] = None
     if domain.on_failure == "skip":
         options["on_failure"] = "skip"
     return {name: value for name, value in options.items() if value is not None}

@@ -31,12 +31,12 @@ def checked_solutions(given: Mapping[str, Any]) -> dict[str, Any]:
     }
     if dtype.kind in "fiub":
         return normal | _numeric(given, shape, dtype, normal["initial_solutions"])
-    for name in ["lower_bounds", "upper_bounds", "kinds", "x0"]:
+    for name in ["lower_bounds", "upper_bounds", "kinds", "x0", "sigma"]:
         if given[name] is not None:
             raise ValueError(
                 f"{name} is for numbers, but solution_dtype is {dtype}. Leave it out."
             )
-    return normal | {"x0": None, "sigma": given["sigma"], "_chosen": None}
+    return normal | {"x0": None, "sigma": None, "_chosen": None}
 
 
 def _dtype(dtype: Any) -> np.dtype:

@@ -31,6 +31,11 @@ def test_with_bounds_search_starts_inside_them():
     assert {"x0", "sigma"} < search_options(half_open).keys()
 
 
+def test_operators_get_no_gaussian_noise_beside_them_unless_asked():
+    assert "sigma" not in search_options(domain(operators={"same": print}))
+    assert search_options(domain(operators={"same": print}, sigma=0.5))["sigma"] == 0.5
+
+
 def test_replace_tells_a_given_start_from_a_chosen_one():
     moved = dataclasses.replace(domain(), lower_bounds=2, upper_bounds=4)
     assert moved.x0.tolist() == [3, 3, 3] and "x0" not in search_options(moved)

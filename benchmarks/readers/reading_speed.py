@@ -11,52 +11,53 @@ import pandas as pd
 from click.testing import CliRunner
 from threadpoolctl import threadpool_limits
 
-from benchmarks.common.publish import publish
-from ribs_eval.analysis import format_table, read_table
+from benchmarks.common import harness
+from benchmarks.common.tables import markdown
+from ribs_eval.analysis import read_table
 from ribs_eval.cli import main
 
 GAMES, PLAYERS, REPEATS = 1_000_000, 50, 3
-WAYS = ["read_table", "rank, no intervals", "rank"]
+LAYOUTS = {
+    "arena": "Arena: a side as the winner",
+    "football": "Football: two scores",
+    "chess": "Chess: 1-0, ½-½",
+    "tennis": "Winner and loser",
+}
+PLAN = harness.cases(layout=LAYOUTS, games=[GAMES], seed=range(100, 105))
 
 
-def tables(games):
-    """Yields the same games in each layout."""
-    rng = np.random.default_rng(0)
+def simulated(layout, games, seed):
+    """Returns the columns of a league's games in one layout."""
+    rng = np.random.default_rng(seed)
     names = np.array([f"player-{k}" for k in range(PLAYERS)], dtype=object)
     skills = rng.normal(0, 0.3, PLAYERS)
     first = rng.integers(PLAYERS, size=games)
     second = (first + rng.integers(1, PLAYERS, size=games)) % PLAYERS
     own, other = rng.poisson(1.4 * np.exp([skills[first], skills[second]]))
     a, b, outcome = names[first], names[second], np.sign(own - other)
-    yield (
-        "Arena: a side as the winner",
-        {
+    if layout == "arena":
+        return {
             "question": np.arange(games),
             "model_a": a,
             "model_b": b,
             "winner": np.array(["tie", "model_a", "model_b"])[outcome],
             "turn": rng.integers(1, 4, games),
-        },
-    )
-    days = pd.date_range("1950", "2024").strftime("%Y-%m-%d").to_numpy()
-    yield (
-        "Football: two scores",
-        {
+        }
+    if layout == "football":
+        days = pd.date_range("1950", "2024").strftime("%Y-%m-%d").to_numpy()
+        return {
             "date": np.sort(rng.choice(days, games)),
             "home_team": a,
             "away_team": b,
             "home_score": own,
             "away_score": other,
             "neutral": rng.random(games) < 0.2,
-        },
-    )
-    result = np.array(["½-½", "1-0", "0-1"])[outcome]
-    yield "Chess: 1-0, ½-½", {"White": a, "Black": b, "Result": result}
+        }
+    if layout == "chess":
+        result = np.array(["½-½", "1-0", "0-1"])[outcome]
+        return {"White": a, "Black": b, "Result": result}
     won = outcome + rng.uniform(-0.5, 0.5, games) > 0
-    yield (
-        "Winner and loser",
-        {"winner": np.where(won, a, b), "loser": np.where(won, b, a)},
-    )
+    return {"winner": np.where(won, a, b), "loser": np.where(won, b, a)}
 
 
 def rank(path, options=()):
@@ -66,50 +67,55 @@ def rank(path, options=()):
         raise RuntimeError(result.stderr)
 
 
-def seconds(path):
-    """Returns the best time of each way to read a file; the ways take turns."""
-    ways = [pd.read_csv, partial(read_table, kind="games")]
-    ways += [partial(rank, options=["--resamples", "0"]), rank]
-    times = np.empty((REPEATS, len(ways)))
-    for repeat, way in np.ndindex(times.shape):
-        start = time.perf_counter()
-        ways[way](path)
-        times[repeat, way] = time.perf_counter() - start
-    return times.min(axis=0)
+WAYS = {
+    "read_csv": pd.read_csv,
+    "read_table": partial(read_table, kind="games"),
+    "rank, no intervals": partial(rank, options=["--resamples", "0"]),
+    "rank": rank,
+}
 
 
-def measure():
-    rows = []
-    with tempfile.TemporaryDirectory() as folder:
+def measure(layout, games, seed):
+    """Returns the least CPU time of each way to read a file; the ways take turns."""
+    times = {name: [] for name in WAYS}
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         path = Path(folder, "games.csv")
-        for layout, columns in tables(GAMES):
-            pd.DataFrame(columns).to_csv(path, index=False)
-            peer, *ours = seconds(path)
-            row = {"Layout": layout, "read_csv": f"{peer:.2f} s"}
-            for way, time_taken in zip(WAYS, ours, strict=True):
-                row[way] = f"{time_taken:.2f} s ({time_taken / peer:.1f}×)"
-            rows.append(row)
-    return pd.DataFrame(rows)
+        pd.DataFrame(simulated(layout, games, seed)).to_csv(path, index=False)
+        for name, way in list(WAYS.items()) * REPEATS:
+            start = time.process_time()
+            with warnings.catch_warnings(action="ignore", category=UserWarning):
+                way(path)
+            times[name].append(time.process_time() - start)
+    return {name: min(seconds) for name, seconds in times.items()}
 
 
-if __name__ == "__main__":
-    warnings.simplefilter("ignore", UserWarning)
-    with threadpool_limits(1):
-        table = measure()
-    publish(
-        __file__,
-        f"""# Reading games
+def page(rows):
+    table = []
+    for layout, title in LAYOUTS.items():
+        own = rows[rows["layout"] == layout]
+        row = {"Layout": title, "read_csv": f"{own['read_csv'].median():.2f} s"}
+        for way in list(WAYS)[1:]:
+            ratios = own[way] / own["read_csv"]
+            row[way] = f"{ratios.median():.1f}× ({ratios.min():.1f}–{ratios.max():.1f})"
+        table.append(row)
+    return f"""
+# Reading games
 
 {GAMES:,} simulated games among {PLAYERS} players, in four layouts. Each time is the
-best of {REPEATS}, and leaves out Python's start and imports. In brackets is its ratio
-to `read_csv`.
+least CPU time of {REPEATS}, and leaves out Python's start and imports. The table gives
+its ratio to `read_csv` on the same file: the median and the range over
+{rows["seed"].nunique()} leagues.
 
-- `read_csv` is pandas {pd.__version__} with no options.
+- `read_csv` is pandas with no options.
 - `read_table` also checks the games and adds them up by pair.
 - `rank, no intervals` is the whole of `ribs-eval rank --kind games --resamples 0`:
   reading, the Nash averages, Elo, mElo and the test for cycles.
 - `rank` adds the intervals from 1,000 resamples, which is the default for up to 50
-  players. Their time depends on the number of players, not of games.
+  players. Their time depends on the players, not on the number of games.
 
-{format_table(table, "markdown")}""",
-    )
+{markdown(table)}
+"""
+
+
+if __name__ == "__main__":
+    harness.run(__file__, PLAN, measure, page, packages=["pandas", "highspy"])

@@ -126,7 +126,8 @@ def split_columns(
 
 def _fastest_type(cells: list[str]) -> str | None:
     """Returns the dtype for a column that starts so; None if it numbers the rows."""
-    if len(set(cells)) < len(cells):
+    # Dates repeat too, but there are too many of them.
+    if len(set(cells)) < len(cells) and not re.search(r"\d{4}", cells[0]):
         return "category"
     numbered = len(cells) > 50 and all(re.fullmatch(r"0|[1-9]\d*", c) for c in cells)
     return None if numbered else "object"

@@ -10,7 +10,7 @@ from ribs_eval.analysis._csv._sheet import Sheet, column_options
 
 from ._checks import rows_of_metric
 from ._choices import Choices
-from ._game_columns import GAME_HEADERS, game_columns
+from ._game_columns import GAME_HEADERS, GameColumns, game_columns
 from ._outcomes import game_points
 from ._winners import Games
 
@@ -37,21 +37,23 @@ def read_games(sheet: Sheet, choices: Choices) -> pd.DataFrame:
         )
     sheet = rows_of_metric(sheet, choices, [], [])
     sheet = _without_subtotals(sheet, [found.agent[0], found.opponent[0]])
-    names, players = _players(sheet, found.agent, found.opponent)
-    games = Games(sheet, found, choices.explained(), names, *players.T)
+    games = Games(sheet, found, choices.explained(), *_players(sheet, found))
     points, deciding = game_points(games)
-    if not (played := _played(games, points)).all():
-        players, points = players[played], points[played]
+    played = _played(games, points)
+    pairs, points = (
+        (games.agent * len(games.names) + games.opponent)[played],
+        points[played],
+    )
 
     agent, opponent, by = (
         listing(map(sheet.title, c)) for c in (found.agent, found.opponent, deciding)
     )
     how = f"decided by {by}" if deciding else "won by the first"
     sheet.note(f"{len(points):,} games, {agent} against {opponent}, {how}.")
-    if len(points) > 4 and np.bincount(players.ravel()).max() == 1:
+    if len(points) > 4 and len(games.names) == 2 * len(sheet):
         sheet.warn(
-            f"no name occurs in two games. If names such as {quote(names[-1])} hold a "
-            "count or a date, delete that part."
+            f"no name occurs in two games. If names such as {quote(games.names[-1])} "
+            "hold a count or a date, delete that part."
         )
     chance = _SIDE_ADVANTAGE * 0.5 / np.sqrt(len(points))
     if deciding and abs(points.mean() - 0.5) > max(chance, 0.02):
@@ -62,7 +64,7 @@ def read_games(sheet: Sheet, choices: Choices) -> pd.DataFrame:
     # Records with a column "opponent" often list each game from both sides. Only if
     # the sides are kept can the ratings see that, and count it once.
     sided = not {"opponent", "opp"}.isdisjoint(words_of(opponent))
-    return _tally(names, players, points, sided=sided)
+    return _tally(games.names, pairs, points, sided=sided)
 
 
 def _without_subtotals(sheet: Sheet, names: list[int]) -> Sheet:
@@ -75,18 +77,14 @@ def _without_subtotals(sheet: Sheet, names: list[int]) -> Sheet:
 
 
 def _players(
-    sheet: Sheet, agent: list[int], opponent: list[int]
-) -> tuple[list[str], np.ndarray]:
-    """Returns the names as they appear, and (games, 2) numbers that index them."""
-    sheet.check_spelling([agent[0], opponent[0]])
-    (own, first), (other, second) = (
-        sheet.coded_names(agent),
-        sheet.coded_names(opponent),
-    )
+    sheet: Sheet, found: GameColumns
+) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """Returns the names, and for each game the index of its agent and its opponent."""
+    sheet.check_spelling([found.agent[0], found.opponent[0]])
+    own, first = sheet.coded_names(found.agent)
+    other, second = sheet.coded_names(found.opponent)
     merged, names = pd.factorize(np.array(first + second, dtype=object))
-    both = np.column_stack([merged[own], merged[len(first) :][other]])
-    players, order = pd.factorize(both.ravel())
-    return names[order].tolist(), players.reshape(-1, 2)
+    return names.tolist(), merged[own], merged[len(first) :][other]
 
 
 def _played(games: Games, points: np.ndarray) -> np.ndarray:
@@ -115,15 +113,16 @@ def _played(games: Games, points: np.ndarray) -> np.ndarray:
 
 
 def _tally(
-    names: list[str], players: np.ndarray, points: np.ndarray, *, sided: bool
+    names: list[str], pairs: np.ndarray, points: np.ndarray, *, sided: bool
 ) -> pd.DataFrame:
     """Returns a row for each pair, or if ``sided`` for each pair on each side."""
-    codes, pairs = pd.factorize(players[:, 0] * len(names) + players[:, 1])
+    codes, pairs = pd.factorize(pairs)
     outcomes = 3 * codes + (2 * points).astype(np.int8)
     counts = np.bincount(outcomes, minlength=3 * len(pairs)).reshape(-1, 3)
     both = np.column_stack(np.divmod(pairs, len(names)))
     if not sided:
-        turned = both[:, 0] > both[:, 1]
+        # The player who came up first stands first.
+        turned = np.greater(*pd.factorize(both.ravel())[0].reshape(-1, 2).T)
         both[turned], counts[turned] = both[turned, ::-1], counts[turned, ::-1]
     table = pd.DataFrame(counts, columns=["losses", "draws", "wins"], dtype=float)
     table[["player", "opponent"]] = np.array(names, dtype=object)[both]

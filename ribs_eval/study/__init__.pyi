@@ -10,8 +10,10 @@ from ._bundled._algorithms import (
     me_sampling,
     nash_cma_mae,
     nash_emitters,
+    nash_noisy,
     nash_parents,
     nash_portfolio,
+    nash_surrogate,
 )
 from ._bundled._arms import noisy_arm, small_arm
 from ._bundled._control import half_cheetah, lunar_lander
@@ -46,8 +48,10 @@ __all__ = [
     "me_sampling",
     "nash_cma_mae",
     "nash_emitters",
+    "nash_noisy",
     "nash_parents",
     "nash_portfolio",
+    "nash_surrogate",
     "noisy_arm",
     "pangram",
     "plateau",

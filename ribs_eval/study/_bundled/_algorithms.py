@@ -314,6 +314,18 @@ def nash_portfolio(domain: Domain, seed: int, *, batch_size: int = _WHOLE_BATCH)
     return _portfolio(domain, seed, batch_size=batch_size)
 
 
+def nash_surrogate(domain: Domain, seed: int, *, batch_size: int = 10) -> Any:
+    """:func:`nash_portfolio` with ``surrogate=True``, for dear evaluations."""
+    check_domain("nash_surrogate", domain, objects=False)
+    return _portfolio(domain, seed, batch_size=batch_size, surrogate=True)
+
+
+def nash_noisy(domain: Domain, seed: int, *, batch_size: int = _WHOLE_BATCH) -> Any:
+    """:func:`nash_portfolio` with ``noisy=True``, which repeats some evaluations."""
+    check_domain("nash_noisy", domain)
+    return _portfolio(domain, seed, batch_size=batch_size, noisy=True)
+
+
 def _portfolio(domain: Domain, seed: int, **options: Any) -> Any:
     return selection.nash_portfolio(
         domain.archive(seed),
@@ -335,4 +347,6 @@ ALGORITHMS: dict[str, Algorithm] = {
     "nash_emitters": nash_emitters,
     "nash_cma_mae": nash_cma_mae,
     "nash_portfolio": nash_portfolio,
+    "nash_surrogate": nash_surrogate,
+    "nash_noisy": nash_noisy,
 }

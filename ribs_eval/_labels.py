@@ -14,7 +14,7 @@ _FILLERS |= {"task", "tasks", "games", "agents", "row", "column", "final", "erro
 # Forecasts and imputations have baselines of these names.
 _BASELINES = {"mean", "median", "average", "avg", "sum", "all", "rank", "ranking"}
 _COUNT_WORDS = {"n", "num", "number", "of", "games", "total"}
-_DRAWS = {"draws", "draw", "drawn", "ties", "tie", "tied"}
+_DRAWS = {"draws", "draw", "drawn", "ties", "tie", "tied", "d"}
 _COUNTERS = {"id", "index", "idx", "seed", "unnamed"}
 _REMARKS = {"note", "notes", "comment", "comments", "remark", "remarks"}
 # These mark a fact about an agent at either end of a name.
@@ -85,7 +85,7 @@ def is_lower_better(name: str) -> bool:
 def is_counter(name: object) -> bool:
     """Whether a name is that of a column that numbers the rows."""
     words = words_of(name)
-    alone = words in (["no"], ["nr"], ["level", "0"]) or name == "#"
+    alone = words in (["no"], ["nr"], ["iteration"], ["level", "0"]) or name == "#"
     return alone or bool(_COUNTERS & {*words[-1:]}) or words[:1] == ["unnamed"]
 
 

@@ -53,6 +53,7 @@ def run(tmp_path, monkeypatch):
     [
         (f"{WIDE}\n{MINUTES}", (1, 4, 6)),
         (f"{MINUTES}\n{WIDE}", (1, 4, 6)),
+        (",a,b\na,,6\nb,4,\n\n,a,b,c\na,,6,5\nb,4,,5\nc,5,5,\n", (1, 3, 5)),
         (WIDE + MINUTES, (1, 4, 5)),
         (f"{WIDE}\nTimes\n{MINUTES}", (1, 4, 7)),
         (f"{WIDE}\n{MINUTES}".replace("agent", "lib").replace(",", ";"), (1, 4, 6)),
@@ -95,6 +96,7 @@ def test_skipped_numbers_are_named(run, above, said):
     [
         RANKS + WINS,
         WINS + RANKS,
+        "Average,78.7,76.0,71.1,18.45\n1st Count,2,1,1,0\n",
         RANKS + "p-value,0.5,0.1,0.1,0.01\n",
         RANKS + "W/T/L,2/0/2,1/0/3,1/0/3,0/0/4\n",
         "Mean score,78.7,76.0,71.1,18.45\nTop places,2,1,1,0\n",
@@ -150,6 +152,13 @@ def test_rows_may_end_early(run, options):
     result = run(text, f"scores {options}")
     assert list(json.loads(result.stdout)["task_weights"]) == ["quiz", "code"]
     assert result.stdout == run(padded, f"scores {options}").stdout
+
+
+def test_a_triangle_of_short_rows(run):
+    short = run(",oak,elm,ash\noak\nelm,40\nash,30,45\n", "win-rate")
+    full = run(",oak,elm,ash\noak,,60,70\nelm,40,,55\nash,30,45,\n", "win-rate")
+    ratings = [json.loads(result.stdout)["ratings"] for result in (short, full)]
+    assert ratings[0] == pytest.approx(ratings[1]) and len(ratings[0]) == 3
 
 
 @pytest.mark.parametrize("kind", ["win-rate", "payoff", "scores"])

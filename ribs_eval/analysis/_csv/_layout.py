@@ -131,10 +131,11 @@ class Layout:
     def _may_be_header(self, row: Row) -> bool:
         if sum(map(bool, row.cells)) < 2 or not row.texts or self._recurs(row):
             return False
-        if row.line >= self._split[-1].line or (self._is_data(row) and not row.comment):
+        numeric = row.numbers and row.texts <= max(1, self._texts) and not row.comment
+        if numeric or row.line >= self._split[-1].line:
             return False
         # Every row may omit the last cells.
-        named = self.familiar(row) > 0 and self.separator != " "
+        named = self.familiar(row) + self._texts > 0 and self.separator != " "
         omitted = len(row.cells) > self.width and (named or is_remark(row.cells[-1]))
         return omitted or self._is_aligned(row)
 

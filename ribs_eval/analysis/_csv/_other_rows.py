@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from ribs_eval._labels import is_summary, may_be_name, may_be_summary
+from ribs_eval._labels import is_derived, is_summary, may_be_name, may_be_summary
 from ribs_eval._messages import listing, quote
 
 from ._layout import SAMPLE_ROWS, Layout
@@ -78,12 +78,11 @@ def check_one_table(sheet: Sheet, layout: Layout) -> None:
 def _table_above(layout: Layout) -> list[Row]:
     """Returns skipped rows that are results, and not settings such as "seed,42"."""
     names = {cell for row in layout.data for cell in row.cells if is_text(cell)}
-    plain = [row for row in layout.preamble if not row.comment]
-    for width, group in itertools.groupby(plain, lambda row: row.filled_width):
-        top, *rows = group
+    plain = [r for r in layout.preamble if not r.comment and r.filled_width > 1]
+    for _, (top, *rows) in itertools.groupby(plain, lambda row: len(row.cells)):
         same_names = any(row.numbers and row.cells[0] in names for row in rows)
-        wide = width > 2 and (layout.familiar(top) or all(r.numbers > 1 for r in rows))
-        if same_names or (wide and len(rows) > 1):
+        results = layout.familiar(top) or all(row.numbers > 1 for row in rows)
+        if same_names or (results and top.filled_width > 2 and len(rows) > 1):
             return [top, *rows]
     return []
 
@@ -120,13 +119,13 @@ def without_footer(sheet: Sheet) -> Sheet:
         foot = labels[at:]
         summaries = [*filter(is_summary, itertools.takewhile(may_be_summary, foot))]
         # A name that occurs twice belongs to records, not to a summary of them.
-        counts = (sum((c == label).sum() for c in sheet.columns) for label in foot)
+        counts = (sum(np.sum(c == label) for c in sheet.columns) for label in foot)
         if not (summaries and all(foot)) or max(counts) > 1:
             continue
         # Only remarks follow a summary, but "Mean" may also be a baseline.
         sure = len(foot) <= start and not all(map(may_be_name, summaries))
         names = listing(foot, len(foot))
-        if sure or all(map(may_be_summary, foot)):
+        if sure or all(may_be_summary(name) or is_derived(name) for name in foot):
             sheet.warn(
                 f"left out as summaries: {names}. Rename any that is data.", start
             )

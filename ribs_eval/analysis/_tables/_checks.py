@@ -86,7 +86,8 @@ def check_repeats(
         # Runs are numbered: 1, 2 or run_1, run_2.
         words = {re.sub(r"[\W\d]", "", cell) for cell in sheet.values(column)}
         text = len(words) > 1 and any(map(is_text, sheet.values(column)))
-        return is_fact(sheet.header[column]) or text
+        recur = len(sheet.values(column)) < len(sheet)
+        return recur and (text or is_fact(sheet.header[column]))
 
     if choices.repeated == "mean":
         spare = [c for c in spare if may_name(c)]
@@ -128,9 +129,8 @@ def check_facts(sheet: Sheet, table: pd.DataFrame, choices: Choices) -> None:
     best = scores == table.max().to_numpy()
     wins = (scores == best.sum(axis=1, keepdims=True) - best).all(axis=0)
     marked = (years & best.any(axis=0)) | (wins & (scores.sum(axis=0) > 2))
-    if facts := [
-        t for t, mark in zip(table, marked, strict=True) if mark or is_fact(t)
-    ]:
+    marked &= ~table.columns.map(is_derived).to_numpy(bool)
+    if facts := table.columns[marked | [*map(is_fact, table)]].tolist():
         sheet.warn(
             "these look like facts about the agents, not results, but count as "
             f"tasks: {listing(facts, 30)}. Choose the tasks with {option('tasks')}."

@@ -25,6 +25,7 @@ _LONGEST_NAME = 120
 _STYLE = {
     "font.size": 7,
     "text.parse_math": False,
+    "text.hinting": "no_hinting",  # Slow, and of no use at this resolution.
     "axes.formatter.useoffset": False,
     "axes.linewidth": 0.5,
     "axes.spines.right": False,

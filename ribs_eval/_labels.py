@@ -14,7 +14,6 @@ _FILLERS |= {"task", "tasks", "games", "agents", "row", "column", "final", "erro
 # Forecasts and imputations have baselines of these names.
 _BASELINES = {"mean", "median", "average", "avg", "sum", "all", "rank", "ranking"}
 _COUNT_WORDS = {"n", "num", "number", "of", "games", "total"}
-_DRAWS = {"draws", "draw", "drawn", "ties", "tie", "tied", "d"}
 _COUNTERS = {"id", "index", "idx", "seed", "unnamed"}
 _REMARKS = {"note", "notes", "comment", "comments", "remark", "remarks"}
 # These mark a fact about an agent at either end of a name.
@@ -87,12 +86,6 @@ def is_counter(name: object) -> bool:
     words = words_of(name)
     alone = words in (["no"], ["nr"], ["iteration"], ["level", "0"]) or name == "#"
     return alone or bool(_COUNTERS & {*words[-1:]}) or words[:1] == ["unnamed"]
-
-
-def is_count_of_draws(name: object) -> bool:
-    """Whether a name is like "draws" or "n_ties", and not like "draw rate"."""
-    words = {*words_of(name)} - _COUNT_WORDS
-    return len(words) == 1 and words <= _DRAWS and "%" not in str(name)
 
 
 def is_remark(name: object) -> bool:

@@ -2,10 +2,9 @@
 
 import pandas as pd
 
-from ribs_eval._labels import is_count_of_draws
 from ribs_eval._messages import listing, option, quote
 from ribs_eval.analysis._csv._numbers import is_number, is_text
-from ribs_eval.analysis._csv._roles import spellings
+from ribs_eval.analysis._csv._roles import Names, spellings
 from ribs_eval.analysis._csv._sheet import Sheet, column_options
 
 from ._checks import check_direction, check_repeats, rows_of_metric
@@ -118,7 +117,9 @@ def _are_records(sheet: Sheet, choices: Choices, lacking: list[str]) -> bool:
 
 def _draws(sheet: Sheet, spare: list[int]) -> dict[str, list[int]]:
     """Returns the column of draws by its role, and warns of other numbers."""
-    draws = [c for c in spare if is_count_of_draws(sheet.header[c])][:1]
+    names = Names({c: sheet.header[c] for c in spare if "%" not in sheet.header[c]})
+    words = spellings("draws", "d")
+    draws = [*names.sole(n + word for word in words for n in ("", "n", "num"))]
     numeric = [c for c in spare if is_number(sheet.row(0)[c]) and sheet.header[c]]
     if unused := [sheet.header[c] for c in numeric if c not in draws]:
         sheet.warn(

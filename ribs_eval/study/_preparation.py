@@ -14,6 +14,7 @@ from ._packing import pack
 from ._replay._review import Review
 from ._run._search import with_fields
 from ._run._task import RunOptions, Task
+from ._run._variables import Variables
 from ._run._work import Job
 
 
@@ -26,15 +27,6 @@ def _packed(job: Job, name: str, *, remote: bool) -> bytes:
         for algorithm, function in job.algorithms.items():
             pack(f"The algorithm {algorithm!r}", function, remote=remote)
         raise
-
-
-def _placed(job: Job, store: Store) -> Job:
-    """Returns a job whose domain has the folder's centroids in place of a count."""
-    if not isinstance(job.domain.centroids, int):
-        return job
-    return job._replace(
-        domain=with_fields(job.domain, centroids=store.centroids(job.domain))
-    )
 
 
 def _warn_of_generators(definitions: Definitions, due: list[RunKey]) -> None:
@@ -63,11 +55,21 @@ class Call(NamedTuple):
 
 def prepare(call: Call, workers: Workers, *, remote: bool) -> tuple[Store, list[Task]]:
     """Checks the folder against a call, and returns the runs that are left to do."""
+    jobs, sent = dict(call.jobs), dict[str, Job | bytes]()
     here = isinstance(workers, ThisProcess)
-    sent: dict[str, Job | bytes] = {
-        name: job if here else _packed(job, name, remote=remote)
-        for name, job in call.jobs.items()
-    }
+    reset = (
+        Variables(dict(next(iter(jobs.values())).metrics)).snapshot() if here else None
+    )
+
+    def send(name: str) -> None:
+        job = jobs[name]
+        sent[name] = (
+            job._replace(reset=reset) if here else _packed(job, name, remote=remote)
+        )
+
+    # Now, so that what cannot be sent is refused before the folder is made.
+    for name in jobs:
+        send(name)
     store = Store(
         call.folder,
         call.budgets,
@@ -76,10 +78,11 @@ def prepare(call: Call, workers: Workers, *, remote: bool) -> tuple[Store, list[
         call.options.reevaluations,
     )
     store.names().refuse_changed_settings()
-    jobs = {name: _placed(job, store) for name, job in call.jobs.items()}
-    for name, job in jobs.items():
-        if job is not call.jobs[name]:
-            sent[name] = job if here else _packed(job, name, remote=remote)
+    for name, job in call.jobs.items():
+        if isinstance(job.domain.centroids, int):
+            placed = with_fields(job.domain, centroids=store.centroids(job.domain))
+            jobs[name] = job._replace(domain=placed)
+            send(name)
     # Before any replay here changes them.
     constants = {
         pair: {} if here else jobs[pair[0]].variables(pair[1]).module_constants()

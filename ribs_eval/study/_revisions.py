@@ -4,7 +4,7 @@ Raise a number when a change alters seeded results, so that folders with earlier
 notice. ``tests/study/test_revisions.py`` fails until you do.
 """
 
-# By the name of an algorithm, or of a domain's function. All others are at 1.
+# By an algorithm's name, or a domain's function as "_maze._drive". All others are at 1.
 REVISIONS: dict[str, int] = {
     "nash_cma_mae": 2,
     "nash_parents": 2,

@@ -137,7 +137,13 @@ class Definition:
         )
         if ours:
             self.settings[FUNCTION] = self.function
-            self.settings[REVISION] = str(REVISIONS.get(self.function, 1))
+            module = module_name(function).rpartition(".")[2]
+            key = (
+                f"{module}.{self.function}"
+                if isinstance(value, Domain)
+                else self.function
+            )
+            self.settings[REVISION] = str(REVISIONS.get(key, 1))
         self.is_bundled = ours and not variables.functions
         self.source = {} if self.is_bundled else source_digests(variables.functions)
         given = {
@@ -170,7 +176,10 @@ class Definition:
         """
         defaults = _texts({field.name: field.default for field in self._fields()})
         if not is_old(entry):
-            return defaults | entry["settings"]
+            settings = defaults | entry["settings"]
+            if isinstance(self.value, Domain):  # Its function is private, and may move.
+                settings.pop(FUNCTION, None)
+            return settings
         # Formats 1 and 2 described all that a function reached, by paths.
         plain = r"None|True|False|[-\d'\"[].*|array\(.*"
         settings = {

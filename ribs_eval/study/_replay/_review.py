@@ -86,6 +86,10 @@ class Review:
     def _doubt(self, name: Name, cause: str) -> None:
         self._finding(name).doubt = cause
 
+    def _failed(self, name: Name, error: str) -> None:
+        line = error.splitlines()[0].rstrip(".")
+        self._doubt(name, f"its replay failed with {line}")
+
     def _differing(
         self, name: Name, expected: Observation, seen: Observation, prefix: str = ""
     ) -> list[str]:
@@ -151,45 +155,34 @@ class Review:
         return _has_executor(job) and Variables({"": job.domain.evaluate}).may_be_lost()
 
     def _check_domains(self, due: dict[str, RunKey]) -> None:
-        checks = []
+        checks, replays = [], []
         for domain, job in self._jobs.items():
             key, trace = self._store.probed_run(self._names, domain)
             key = key or (due.get(domain) if self._is_copied(domain) else None)
             if key is None:
                 continue
             if key.algorithm not in job.algorithms:
-                key, trace = (
-                    key._replace(algorithm=next(iter(job.algorithms))),
-                    trace | {"run": key, "batches": []},
-                )
+                trace |= {"run": key, "batches": []}
+                key = key._replace(algorithm=next(iter(job.algorithms)))
             probes = trace.get("probes", [])
-            groups = list(filter(None, [probes[:FEW], probes[FEW:]]))
             function = functools.partial(
                 observe.domain,
-                groups=groups,
+                groups=list(filter(None, [probes[:FEW], probes[FEW:]])),
                 gradient=trace.get("gradient"),
                 all_groups=False,
             )
-            checks.append(
-                (
-                    key,
-                    trace,
-                    Replay(self._sent[domain], key.algorithm, key.seed, function),
-                )
-            )
-        outcomes = do_all([replay for *_, replay in checks], self._workers)
-        for (key, trace, _), outcome in zip(checks, outcomes, strict=True):
-            name = "domains", key.domain
-            if outcome.error and trace:
-                self._finding(
-                    name
-                ).doubt = f"its replay failed with {outcome.error.splitlines()[0]}"
-            elif not outcome.error:
-                repeats = not self._is_copied(key.domain) or self._check_copy(
-                    key, outcome.observed
-                )
-                if trace:
-                    self._judge_domain(key, trace, outcome.observed, repeats=repeats)
+            checks.append((key, trace))
+            replays.append(Replay(self._sent[domain], *key[1:], function))
+        outcomes = do_all(replays, self._workers)
+        for (key, trace), outcome in zip(checks, outcomes, strict=True):
+            if outcome.error:
+                if trace:  # Otherwise the runs themselves will report it.
+                    self._failed(("domains", key.domain), outcome.error)
+                continue
+            seen = outcome.observed
+            repeats = not self._is_copied(key.domain) or self._check_copy(key, seen)
+            if trace:
+                self._judge_domain(key, trace, seen, repeats=repeats)
 
     def _check_copy(self, key: RunKey, seen: dict[str, Any]) -> bool:
         """Refuses a copy that is unlike the original. False if that cannot be told."""
@@ -315,7 +308,7 @@ class Review:
         """Judges an algorithm, and if its search is the same, the metrics."""
         algorithm, seen = ("algorithms", key.algorithm), outcome.observed
         if error := outcome.error or seen["error"]:
-            self._doubt(algorithm, f"its replay failed with {error.splitlines()[0]}")
+            self._failed(algorithm, error)
         if outcome.error:
             return
         expected, prefix = observe.expected_of(trace), f"{key}: "

@@ -5,6 +5,7 @@ say nothing about whether code has changed: replays do.
 """
 
 import contextlib
+import copy
 import functools
 import hashlib
 import pickle
@@ -56,6 +57,12 @@ def _pickles_itself(kind: Any) -> bool:
         _PICKLING & {*vars(base)} and base.__module__.partition(".")[0] not in _EXACT
         for base in kind.__mro__
     )
+
+
+def _is_small_container(value: Any) -> bool:
+    if type(value) is np.ndarray:
+        return value.ndim > 0 and value.flags.writeable and value.size < 1_000_000
+    return isinstance(value, list | dict | set | deque)
 
 
 class _Hash(pickle.Pickler):
@@ -317,6 +324,37 @@ class Variables:
             for generator in self._all_generators:
                 stack.callback(generator_state(generator), generator)
             yield
+
+    def snapshot(self) -> Callable[[], None]:
+        """Returns a function that gives the script's variables their present values."""
+        scopes = {p: s for p, s in self._scopes.items() if not s.is_imported}
+        values = [value for path in scopes for value in self._start[path].values()]
+        contents = [
+            (v, copy.copy(v))
+            for v in values
+            if self.is_plain(v) and _is_small_container(v)
+        ]
+
+        def reset() -> None:
+            for path, scope in scopes.items():
+                present, start = scope.read(), self._start[path]
+                for name in {*present} - {*start} if scope.names is None else ():
+                    del scope.holder[name]
+                for name, value in start.items():
+                    if present.get(name, _MISSING) is not value:
+                        scope.write(name, value)
+            for container, items in contents:
+                if isinstance(container, list | np.ndarray):
+                    container[:] = items
+                else:
+                    container.clear()
+                    (
+                        container.extend
+                        if type(container) is deque
+                        else container.update
+                    )(items)
+
+        return reset
 
     def namespaces(self) -> dict[str, dict[str, Any]]:
         """Returns the globals of the user's functions, by module."""

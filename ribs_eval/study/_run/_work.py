@@ -37,6 +37,8 @@ class Job(NamedTuple):
     algorithms: Mapping[str, Any]
     metrics: Metrics
     callbacks: Any
+    # In this process, it keeps a run's metrics from counting the runs before it.
+    reset: Callable[[], None] | None = None
 
     def variables(self, algorithm: str) -> Variables:
         """Returns the variables of the runs of one algorithm."""
@@ -49,7 +51,11 @@ class Job(NamedTuple):
 
 def unpacked(job: Job | bytes) -> Job:
     """Returns the caller's own job, or a new copy of a pickled one."""
-    return cloudpickle.loads(job) if isinstance(job, bytes) else job
+    if isinstance(job, bytes):
+        return cloudpickle.loads(job)
+    if job.reset:
+        job.reset()
+    return job
 
 
 def seed_run(seed: int) -> None:

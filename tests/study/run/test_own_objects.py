@@ -90,10 +90,10 @@ def test_all_parts_of_a_run_share_the_scripts_globals(script, jobs):
     with pytest.raises(KeyboardInterrupt):
         script(COUNTERS)
     Path("stop").unlink()
-    script(COUNTERS, jobs=jobs, seeds=jobs)
+    script(COUNTERS, jobs=jobs, seeds=3)
     curves = analysis.read_study("out", curves=True)
     for name in ["count", "in the algorithm"]:
-        assert curves[name].tolist() == [10, 20, 30, 40, 50, 60] * jobs
+        assert curves[name].tolist() == [10, 20, 30, 40, 50, 60] * 3
     (remark,) = script.said
     assert "metric 'count' are kept, but it reads '__main__.COUNT'" in remark
 

@@ -152,7 +152,7 @@ class Saver:
                 "Python that saved it, or pass on_change='redo' to start the run over."
             )
         warnings.warn(
-            f"A run's saved state cannot be loaded ({error!r}), so it starts over.",
+            f"A run's saved state cannot be loaded ({error}), so it starts over.",
             stacklevel=1,
         )
 

@@ -29,7 +29,8 @@ from ribs_eval import study
 def noisy(x, seeds):
     # Each worker has a folder of its own.
     with open("paid", "a") as file:
-        print(seeds[0], file=file)
+        if len(x) > 12:  # Smaller batches are replays.
+            print(seeds[0], file=file)
     if os.environ.get("DOOMED") == "yes" and os.path.getsize("paid") > 25:
         os.kill(os.getpid(), signal.SIGKILL)
     return x[:, 2] + 50 + np.random.rand(len(x)) + np.array(seeds) % 3, x[:, :2]

@@ -99,7 +99,8 @@ def test_a_second_process_shares_the_work_and_takes_over_after_kill_9(
     # Seed 0 is stored, and the first process is busy with 1 and 2.
     second = start(jobs=1)
     wait_until(lambda: len(list(tmp_path.glob("study/runs/*.npz"))) == 2)
-    assert [p.name[8] for p in tmp_path.glob(f"started-*-{second.pid}")] == ["3"]
+    started = {p.name[8] for p in tmp_path.glob(f"started-*-{second.pid}")}
+    assert started == {"0", "3"}  # The first is the replay of a stored run.
     with pytest.warns(UserWarning, match="not finished"):
         assert analysis.read_study(tmp_path / "study")["seed"].tolist() == [0, 3]
 
@@ -117,13 +118,14 @@ def test_a_second_process_shares_the_work_and_takes_over_after_kill_9(
 
 
 NOISY = """
-import dataclasses, os, signal, sys
+import dataclasses, os, signal, sys, traceback
 import numpy as np
 from ribs_eval import study
 
 def evaluate(x, seeds):
     with open("paid", "a") as file:
-        print(len(x), file=file)
+        if not any("_observe" in f.filename for f in traceback.extract_stack()):
+            print(len(x), file=file)  # Not in a replay.
     if os.path.exists("doomed") and os.path.getsize("paid") > 8:
         os.kill(os.getppid(), signal.SIGKILL)
         os.kill(os.getpid(), signal.SIGKILL)

@@ -3,7 +3,7 @@
 import functools
 import io
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -72,47 +72,6 @@ class Store:
         return Names(
             self._folder, manifest, self._files, self._definitions, self._policy
         )
-
-    def _replayable(
-        self, names: Names, name: Name, keys: list[RunKey] | None
-    ) -> Iterator[RunFiles]:
-        """Yields the runs of a name, and last those that an edit was kept for."""
-        vouched = []
-        for files, counts in names.runs(name, keys):
-            if counts and names.is_vouched(name, files.key):
-                vouched.append(files)
-            elif counts:
-                yield files
-        yield from vouched
-
-    def probed_run(
-        self, names: Names, domain: str
-    ) -> tuple[RunKey | None, dict[str, Any]]:
-        """Returns the run to check a domain by, if any, and its trace."""
-        name = "domains", domain
-        readers = [RunFiles.trace]
-        if not self._definitions[name].value.stochastic:  # Elites have no seeds.
-            readers.append(RunFiles.trace_of_elites)
-        for read in readers if names.is_checked(name) else []:
-            for files in self._replayable(names, name, None):
-                if (trace := read(files)).get("probes"):
-                    return files.key, trace
-        return None, {}
-
-    def traced_run(
-        self, names: Names, domain: str, algorithm: str
-    ) -> tuple[RunKey | None, dict[str, Any]]:
-        """Returns the run to check an algorithm by, if any, and its trace."""
-        name = "algorithms", algorithm
-        judged = [name, *(("metrics", metric) for metric in self._named("metrics"))]
-        if any(map(names.is_checked, judged)) and not names.changed_setting(
-            ("domains", domain)
-        ):
-            keys = [key for key in names.planned if key.domain == domain]
-            for files in self._replayable(names, name, keys):
-                if (trace := files.trace()).get("batches") or trace.get("iterations"):
-                    return files.key, trace
-        return None, {}
 
     def register(
         self, seeds: list[int], mine: list[RunKey], findings: Mapping[Name, Finding]

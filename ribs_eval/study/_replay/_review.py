@@ -2,7 +2,6 @@
 
 import copy
 import functools
-import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -21,33 +20,9 @@ from ribs_eval.study._run._work import Job, Outcome
 from ribs_eval.study._versions import upgrades
 
 from . import _observe as observe
+from ._agreement import EXACT, ROUNDING, agree, shown, unlike
 from ._observe import FEW, SECONDS_A_PASS, Observation, Replay, key_of
-
-# Relative. The second allows for float32 sums, which another batch orders differently.
-_EXACT = 1e-9
-_ROUNDING = 1e-4
-
-
-def _agree(old: list[Any], new: list[Any], tolerance: float) -> bool:
-    sizes = [abs(v) for v in old if not isinstance(v, str) and math.isfinite(v)]
-    least = 1e-3 * tolerance * max(sizes, default=0)
-    return len(old) == len(new) and all(
-        str(a) == str(b)
-        or (
-            str not in (type(a), type(b))
-            and math.isclose(a, b, rel_tol=tolerance, abs_tol=least)
-        )
-        for a, b in zip(old, new, strict=True)
-    )
-
-
-def unlike(old: Observation, new: Observation, tolerance: float = _EXACT) -> list[str]:
-    """Returns the keys that both have, with different values."""
-    return [k for k in new if k in old and not _agree(old[k], new[k], tolerance)]
-
-
-def _shown(values: list[Any]) -> str:
-    return str([v if isinstance(v, str) else float(f"{v:.7g}") for v in values[:6]])
+from ._stored_runs import probed_run, traced_run
 
 
 class Review:
@@ -98,7 +73,7 @@ class Review:
         return [
             key
             for key in unlike(expected, seen)
-            if not _agree(accepted.get(prefix + key, []), seen[key], _EXACT)
+            if not agree(accepted.get(prefix + key, []), seen[key], EXACT)
         ]
 
     def _judge(
@@ -157,7 +132,7 @@ class Review:
     def _check_domains(self, due: dict[str, RunKey]) -> None:
         checks, replays = [], []
         for domain, job in self._jobs.items():
-            key, trace = self._store.probed_run(self._names, domain)
+            key, trace = probed_run(self._names, domain)
             key = key or (due.get(domain) if self._is_copied(domain) else None)
             if key is None:
                 continue
@@ -196,18 +171,18 @@ class Review:
             )
             return True
         values = ours.observed["values"]
-        if not (differing := unlike(values, theirs, _ROUNDING)):
+        if not (differing := unlike(values, theirs, ROUNDING)):
             return True
         # Twice in one go, as generators are rewound between calls of _here.
         again = self._here(
             key, functools.partial(observe.domain, groups=[groups[0][:1]] * 2)
         )
-        if again.error or unlike(values, again.observed["values"], _ROUNDING):
+        if again.error or unlike(values, again.observed["values"], ROUNDING):
             return False
         first = differing[0]
         found = (
-            f"{start} gives {_shown(theirs[first])} where the original gives "
-            f"{_shown(values[first])}."
+            f"{start} gives {shown(theirs[first])} where the original gives "
+            f"{shown(values[first])}."
         )
         if causes := upgrades(ours.observed["with"], seen["with"]):
             self._store.remarks.append(
@@ -233,12 +208,12 @@ class Review:
             return
         first = differing[0]
         what = (
-            f"a stored solution gave {_shown(expected[first])} and now gives "
-            f"{_shown(values[first])}"
+            f"a stored solution gave {shown(expected[first])} and now gives "
+            f"{shown(values[first])}"
         )
         if first == "the jacobian":
             what = "its jacobian gives other gradients"
-        near = not unlike(expected, values, _ROUNDING)
+        near = not unlike(expected, values, ROUNDING)
         repeats = repeats and (near or self._repeats(key, seen, differing))
         if near or not repeats:
             same = self._first_batch_agrees(key, trace)
@@ -262,7 +237,7 @@ class Review:
         function = functools.partial(observe.domain, groups=[probes[::-1]])
         again = self._here(key._replace(seed=key.seed + 1), function)
         return bool(again.error) or not unlike(
-            seen["values"], again.observed["values"], _ROUNDING
+            seen["values"], again.observed["values"], ROUNDING
         )
 
     def _first_batch_agrees(self, key: RunKey, trace: dict[str, Any]) -> bool | None:
@@ -273,7 +248,7 @@ class Review:
         seen = self._here(
             key, functools.partial(observe.first_batch, budget=trace["budget"])
         ).observed
-        if not seen or not _agree(stored["solutions"], seen["solutions"], _EXACT):
+        if not seen or not agree(stored["solutions"], seen["solutions"], EXACT):
             return None
         results = [decode(stored["results"].get(n)) for n in ["objective", "measures"]]
         passes = [all_values(Batch(None, results[0], results[1], {})), *seen["passes"]]
@@ -288,7 +263,7 @@ class Review:
         checks = []
         for domain, job in self._jobs.items():
             for algorithm in job.algorithms:
-                key, trace = self._store.traced_run(self._names, domain, algorithm)
+                key, trace = traced_run(self._names, domain, algorithm, job.metrics)
                 if key is not None:
                     function = functools.partial(observe.algorithm, trace=trace)
                     checks.append(

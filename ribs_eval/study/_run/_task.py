@@ -18,7 +18,8 @@ from ._result import empty_archive, result_of, scores_of, without_solutions
 from ._saved_state import Channel, Saver
 from ._search import Search, start, with_fields
 from ._trace import Trace, TracedCalls, TracedJacobian, values_of
-from ._variables import Variables, generator_state
+from ._values import generator_state
+from ._variables import Variables
 from ._work import Job, Outcome, one_line, seed_run, unpacked
 
 # Bytes. A test function at full size has about 16 MB of state, and takes seconds.

@@ -7,117 +7,32 @@ say nothing about whether code has changed: replays do.
 import contextlib
 import copy
 import functools
-import hashlib
-import pickle
-import random
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from types import FunctionType, MethodType, ModuleType, SimpleNamespace
-from typing import Any, NamedTuple
+from types import FunctionType, MethodType, ModuleType
+from typing import Any
 
 import numpy as np
 
 from ribs_eval.study._domain import Domain
 from ribs_eval.study._evaluation._evaluator import Evaluator
 from ribs_eval.study._own_code import is_own, names_in
-from ribs_eval.study._processes import global_generator_name
+
+from ._values import (
+    CODE,
+    Hash,
+    Scope,
+    generator_state,
+    is_generator,
+    is_opaque,
+    is_small_container,
+)
 
 # Larger dicts, and objects beyond so many, are saved whole.
 _SMALL_DICT = 50
 _MOST_SCOPES = 2_000
-_PICKLING = {"__getstate__", "__setstate__", "__reduce__", "__reduce_ex__"}
-# Their pickles are known to lose nothing. Gymnasium's keep only the arguments.
-_EXACT = {"numpy", "scipy", "pandas", "sklearn", "torch", "ribs", "ribs_eval"}
-_EXACT |= sys.stdlib_module_names
-_CODE = FunctionType | type | ModuleType
 _MISSING = object()
-
-
-def _is_generator(value: Any) -> bool:
-    kinds = np.random.Generator, np.random.RandomState, random.Random
-    return type(value) in kinds and not global_generator_name(value)
-
-
-def generator_state(generator: Any) -> Callable[[Any], None]:
-    """Returns a function that gives a generator the present state of this one."""
-    state = getattr(generator, "bit_generator", generator).__getstate__()
-    return lambda other: getattr(other, "bit_generator", other).__setstate__(state)
-
-
-def _is_opaque(value: Any) -> bool:
-    """Whether an object has its own way to be pickled, which may lose something."""
-    kind: Any = type(value)
-    return _pickles_itself(kind)
-
-
-@functools.lru_cache(maxsize=1024)
-def _pickles_itself(kind: Any) -> bool:
-    return any(
-        _PICKLING & {*vars(base)} and base.__module__.partition(".")[0] not in _EXACT
-        for base in kind.__mro__
-    )
-
-
-def _is_small_container(value: Any) -> bool:
-    if type(value) is np.ndarray:
-        return value.ndim > 0 and value.flags.writeable and value.size < 1_000_000
-    return isinstance(value, list | dict | set | deque)
-
-
-class _Hash(pickle.Pickler):
-    """Hashes a value within this process.
-
-    Attributes:
-        digest: None if the value cannot be pickled.
-        met: The code, generators and opaque objects in it.
-    """
-
-    def __init__(self, value: Any) -> None:
-        self.met: list[Any] = []
-        hasher = hashlib.sha256()
-        super().__init__(SimpleNamespace(write=hasher.update), protocol=5)
-        try:
-            self.dump(value)
-            self.digest: bytes | None = hasher.digest()
-        except Exception:
-            self.digest = None
-
-    def reducer_override(self, obj: Any) -> Any:
-        whole = issubclass(type(obj), _CODE) or _is_opaque(obj)
-        if whole or _is_generator(obj):
-            self.met.append(obj)
-        return (
-            (id, (id(obj),)) if whole or global_generator_name(obj) else NotImplemented
-        )
-
-
-class _Scope(NamedTuple):
-    """Variables: the items of a dict, or some attributes of an object."""
-
-    holder: Any
-    names: dict[str, None] | None
-    is_imported: bool = False
-
-    def read(self) -> dict[Any, Any]:
-        if isinstance(self.holder, dict):
-            names = self.holder if self.names is None else self.names
-            return {name: self.holder[name] for name in names if name in self.holder}
-        if isinstance(self.holder, type):
-            return {name: vars(self.holder).get(name) for name in self.names or ()}
-        with contextlib.suppress(ValueError):  # A cell that is not assigned yet.
-            return {name: getattr(self.holder, name) for name in self.names or ()}
-        return {}
-
-    def write(self, name: Any, value: Any) -> None:
-        holder: Any = self.holder
-        if isinstance(holder, dict):
-            holder[name] = value
-        elif type(holder) is functools.partial:
-            parts = self.read() | {name: value}
-            holder.__setstate__((*parts.values(), vars(holder)))  # type: ignore[attr-defined]
-        else:
-            setattr(holder, name, value)
 
 
 def _label(path: str, name: Any) -> str:
@@ -137,7 +52,7 @@ class Variables:
         self.functions: list[FunctionType] = []
         self.generators: dict[str, Any] = {}
         self._all_generators: list[Any] = []
-        self._scopes: dict[str, _Scope] = {}
+        self._scopes: dict[str, Scope] = {}
         self._scope_paths: dict[int, str] = {}
         self._namespaces: set[str] = set()
         self.objects: dict[str, Any] = {}
@@ -162,7 +77,7 @@ class Variables:
             while path in self._scopes:
                 path += "'"
             self._scope_paths[id(holder)] = path
-            self._scopes[path] = _Scope(holder, None if names is None else {}, imported)
+            self._scopes[path] = Scope(holder, None if names is None else {}, imported)
         path = self._scope_paths[id(holder)]
         scope = self._scopes[path]
         if scope.names is not None:
@@ -176,7 +91,7 @@ class Variables:
         kind = type(value)
         if id(value) in self._paths or kind in (type(None), bool, int, float, str):
             return
-        if issubclass(kind, _CODE) and not is_own(value):
+        if issubclass(kind, CODE) and not is_own(value):
             if kind is FunctionType and id(value) not in self._scope_paths:
                 self._scope(path, value, ())
                 self._closure(path, value)  # It may wrap a function of the user's.
@@ -252,11 +167,11 @@ class Variables:
         return True
 
     def _plain_value(self, path: str, value: Any) -> None:
-        hashed = _Hash(value)
-        if hashed.digest is not None and not _is_opaque(value):
+        hashed = Hash(value)
+        if hashed.digest is not None and not is_opaque(value):
             self._hashes[id(value)] = hashed.digest
         for i, part in enumerate(hashed.met):
-            if _is_generator(part):
+            if is_generator(part):
                 self._all_generators.append(part)
                 # An archive or a simulator seeds its own.
                 if part is value or type(value).__module__ == "builtins":
@@ -268,12 +183,12 @@ class Variables:
         before = self._start[path].get(name, _MISSING)
         if value is before and id(value) not in self._hashes:
             return False
-        hashed = _Hash(value)
+        hashed = Hash(value)
         # What the run has opened, it must open again.
         opened = [
             part
             for part in hashed.met
-            if _is_opaque(part) and id(part) not in self._paths
+            if is_opaque(part) and id(part) not in self._paths
         ]
         if opened or hashed.digest is None:
             return False
@@ -315,7 +230,7 @@ class Variables:
         imported = [p for p in self._namespaces if self._scopes[p].is_imported]
         values = [value for path in imported for value in self._start[path].values()]
         data = [v for v in values if not (callable(v) or type(v) is ModuleType)]
-        return bool(data) or any(map(_is_opaque, self.objects.values()))
+        return bool(data) or any(map(is_opaque, self.objects.values()))
 
     @contextlib.contextmanager
     def generators_rewound(self) -> Iterator[None]:
@@ -332,7 +247,7 @@ class Variables:
         contents = [
             (v, copy.copy(v))
             for v in values
-            if self.is_plain(v) and _is_small_container(v)
+            if self.is_plain(v) and is_small_container(v)
         ]
 
         def reset() -> None:
@@ -369,7 +284,7 @@ class Variables:
         return {
             (path, name, type(self._start[path].get(name)).__name__): value
             for (path, name), value in self.changed().items()
-            if not self._scopes[path].is_imported or _is_generator(value)
+            if not self._scopes[path].is_imported or is_generator(value)
         }
 
     def restore(self, saved: dict[Any, Any], stack: contextlib.ExitStack) -> None:

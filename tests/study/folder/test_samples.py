@@ -19,6 +19,11 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore:.*(was started with|different versions)"
 )
 
+loads_state = pytest.mark.skipif(
+    ribs.__version__ != "0.12.2" or sys.version_info[:2] != (3, 11),
+    reason="its state holds pyribs objects and compiled code",
+)
+
 
 @pytest.fixture
 def sample(tmp_path):
@@ -49,10 +54,7 @@ def said(call):
     return [text for w in caught if "was started with" not in (text := str(w.message))]
 
 
-@pytest.mark.skipif(
-    ribs.__version__ != "0.12.2" or sys.version_info[:2] != (3, 11),
-    reason="its state holds pyribs objects and compiled code",
-)
+@loads_state
 def test_a_portfolio_of_format_2_goes_on_from_mid_run(sample):
     folder, run = sample("study_v2_interrupted", "sample_study_interrupted.py")
     with pytest.warns(UserWarning, match="not finished"):
@@ -122,9 +124,7 @@ def test_format_2_opens():
     )
 
 
-@pytest.mark.skipif(
-    ribs.__version__ != "0.12.2", reason="its state holds pyribs objects"
-)
+@loads_state
 def test_format_2_goes_on_from_its_saved_state(sample, figures, tmp_path, recwarn):
     folder, run = sample("study_v2", "sample_study.py")
     assert run(folder) == 0

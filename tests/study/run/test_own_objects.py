@@ -49,7 +49,7 @@ def callbacks(*key):
         if COUNT == 40 and os.path.exists("stop"): raise KeyboardInterrupt
     return [Watcher(SIZES), stop]
 
-metrics = {"count": lambda event: COUNT}
+metrics = {"count": lambda event: (COUNT + sum(SIZES)) / 2}
 OPTIONS = dict(metrics=metrics, callbacks=callbacks, checkpoint_seconds=0)
 """
 

@@ -13,6 +13,7 @@ from ribs_eval.selection._game import Rule, check_rule
 from ._duplicates import SeenSolutions
 from ._failures import FailureModel
 from ._insertion import Insertion
+from ._inverse import InverseRegression
 from ._noisy import NoisyInsertion, RepeatSource
 from ._operators import OPERATORS, BuiltInOperator, WideGaussian
 from ._parameters import ParameterSpace
@@ -25,12 +26,13 @@ from ._source import Context, Solutions, Source
 from ._space import MeasureSpace
 from ._start import SpaceFilling, Start
 from ._strategies import StrategyPool
-from ._tuning import FIRST_SAMPLE, REMEMBERED, REMEMBERED_REAL
+from ._tuning import FIRST_SAMPLE, INVERSE_FROM_MEASURES, REMEMBERED, REMEMBERED_REAL
 from ._user_operators import UserOperator, Vary, as_solutions, solution_shape
 
 _STRATEGIES, _SAMPLE, _SURROGATE = "CMA-ES", "space-filling", "surrogate"
 _WIDE, _REPEATS = "wide Gaussian", "repeats"
-_BUILT_IN = [*OPERATORS, _SAMPLE, _WIDE, _STRATEGIES]
+_INVERSE = "inverse regression"
+_BUILT_IN = [*OPERATORS, _SAMPLE, _WIDE, _INVERSE, _STRATEGIES]
 
 
 def nash_portfolio(
@@ -272,6 +274,8 @@ def _built_in_sources(
     elif len(context.parents.origins):
         sources[_WIDE] = WideGaussian(_WIDE, context)
     if not space.category.all():
+        if context.archive.measure_dim >= INVERSE_FROM_MEASURES:
+            sources[_INVERSE] = InverseRegression(context)
         gaussian = operators["Gaussian"]
         sources[_STRATEGIES] = StrategyPool(context, gaussian, batch_size, leads)
     return {name: source for name, source in sources.items() if name not in without}

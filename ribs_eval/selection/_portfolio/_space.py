@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.stats import qmc
 
 from ribs_eval._pyribs import has_cells, is_categorical, stores_elites
@@ -47,14 +47,20 @@ class MeasureSpace(Stored):
         """Does the same for measures whose categories are given by their positions."""
         return np.clip((numbers - self._low) / self._size, 0.0, 1.0)
 
+    def centres(self, cells: NDArray[np.integer]) -> Floats:
+        """Returns the places of some cells' centres."""
+        archive = self._archive
+        if hasattr(archive, "centroids"):
+            return self.locate(archive.centroids[cells])
+        return (archive.int_to_grid_index(cells) + 0.5) / archive.dims
+
     def points(self, most: int) -> Floats:
         """Returns the centre of each cell, or ``most`` points spread among them."""
         archive = self._archive
         if hasattr(archive, "centroids"):
             # Any fixed order will do, unless it is the centroids' own.
-            some = np.random.default_rng(0).permutation(archive.cells)[:most]
-            return self.locate(archive.centroids[some])
+            order = np.random.default_rng(0).permutation(archive.cells)
+            return self.centres(order[:most])
         if archive.cells <= most:
-            cells = np.indices(archive.dims).reshape(archive.measure_dim, -1).T
-            return (cells + 0.5) / archive.dims
+            return self.centres(np.arange(archive.cells))
         return qmc.Halton(archive.measure_dim, rng=0).random(most)

@@ -125,3 +125,11 @@ FAILURE_NEIGHBOURS = 5
 FAILURE_MEMORY = 1000
 FAILURE_PARAMETERS = 10
 MOST_AVOIDED = 0.95
+
+# From this many measures, a source aims at cells; this share of the time at empty ones.
+# It goes between these shares of the way, by a ridge regression on the latest results.
+INVERSE_FROM_MEASURES = 4
+AIMED_AT_EMPTY = 0.7
+INVERSE_REACH = (0.4, 1.1)
+INVERSE_MEMORY = 1000
+INVERSE_RIDGE = 1e-3

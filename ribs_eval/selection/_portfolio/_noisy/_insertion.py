@@ -30,7 +30,7 @@ from ._tuning import (
     RECENT,
     STALE_FACTOR,
 )
-from ._values import cell_chances, expected_excess, revisions, values
+from ._values import CellChances, expected_excess, revisions, values
 
 
 class NoisyInsertion(Stored):
@@ -59,6 +59,7 @@ class NoisyInsertion(Stored):
         )
         self.candidates = Candidates(archive, int(size))
         self.errors = ErrorModel(1 + archive.measure_dim)
+        self._cell_chances = CellChances(archive)
         self._learned = np.zeros((2, 1 + archive.measure_dim))  # At the last renewal.
         self._floor = float(archive.qd_score_offset)
         # For each cell, the two greatest values; 0 stands for no candidate.
@@ -98,7 +99,8 @@ class NoisyInsertion(Stored):
             table.drop(table.in_use)
         elif (unknown := table.find(data["solution"]) < 0).any():
             self._record({name: values[unknown] for name, values in data.items()})
-        self._estimate(table.in_use)
+        if len(table.in_use):
+            self._estimate(table.in_use)
         self._fill_archive()
 
     def repeat_gains(self, rows: Rows) -> Floats:
@@ -145,7 +147,7 @@ class NoisyInsertion(Stored):
             self._predict(changed, known)
             priors = table["predicted"][rows[new]], table["nominal"][rows[new]]
             errors.learn_errors(results[new], *priors)
-        learned = np.array([errors.noise, errors.scale])
+        learned = np.array([errors.noise, np.cbrt(errors.scale)])
         if (
             np.maximum(learned, self._learned)
             > STALE_FACTOR * np.minimum(learned, self._learned)
@@ -201,11 +203,9 @@ class NoisyInsertion(Stored):
         )
         for name, column in zip(Estimate._fields, found, strict=True):
             table[name][rows] = column
-        # In parts, as a CVT archive's distances would fill the memory.
-        for part in np.array_split(rows, 1 + len(rows) // 500) if len(rows) else []:
-            cells = table["cell"][part] = archive.index_of(self._measures(part))
-            mean, variance = table["mean"][part, 1:], table["variance"][part, 1:]
-            table["chance"][part] = cell_chances(archive, cells, mean, variance)
+        cells = table["cell"][rows] = archive.index_of(self._measures(rows))
+        measures = found.mean[:, 1:], found.variance[:, 1:]
+        table["chance"][rows] = self._cell_chances(cells, *measures)
         if is_categorical(archive):
             table["chance"][rows] /= 1 + means.squares[rows, 1:].any(axis=1)
 

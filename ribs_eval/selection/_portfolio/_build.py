@@ -26,7 +26,7 @@ from ._source import Context, Solutions, Source
 from ._space import MeasureSpace
 from ._start import SpaceFilling, Start
 from ._strategies import StrategyPool
-from ._tuning import FIRST_SAMPLE, INVERSE_FROM_MEASURES, REMEMBERED, REMEMBERED_REAL
+from ._tuning import FIRST_SAMPLE, REMEMBERED, REMEMBERED_REAL
 from ._user_operators import UserOperator, Vary, as_solutions, solution_shape
 
 _STRATEGIES, _SAMPLE, _SURROGATE = "CMA-ES", "space-filling", "surrogate"
@@ -274,8 +274,7 @@ def _built_in_sources(
     elif len(context.parents.origins):
         sources[_WIDE] = WideGaussian(_WIDE, context)
     if not space.category.all():
-        if context.archive.measure_dim >= INVERSE_FROM_MEASURES:
-            sources[_INVERSE] = InverseRegression(context)
+        sources[_INVERSE] = InverseRegression(context)
         gaussian = operators["Gaussian"]
         sources[_STRATEGIES] = StrategyPool(context, gaussian, batch_size, leads)
     return {name: source for name, source in sources.items() if name not in without}

@@ -126,10 +126,13 @@ FAILURE_MEMORY = 1000
 FAILURE_PARAMETERS = 10
 MOST_AVOIDED = 0.95
 
-# From this many measures, a source aims at cells; this share of the time at empty ones.
-# It goes between these shares of the way, by a ridge regression on the latest results.
-INVERSE_FROM_MEASURES = 4
+# Inverse regression aims this share of its offspring at empty cells, if it finds one
+# in so many draws. It goes between these shares of the way.
 AIMED_AT_EMPTY = 0.7
+TRIES_FOR_EMPTY = 50
 INVERSE_REACH = (0.4, 1.1)
-INVERSE_MEMORY = 1000
+# It is a ridge regression on about so many of the latest results, and is trusted for so
+# many times their spread in the measures.
+INVERSE_MEMORY = 700
 INVERSE_RIDGE = 1e-3
+LONGEST_WAY = 4.0

@@ -23,10 +23,11 @@ def tens(domain, seed):
 def test_an_interrupted_run_ends_as_an_unbroken_one(
     name, run, noisy, notes, figures, tmp_path
 ):
-    options = {"seeds": 1, "evaluations": 2300, "checkpoint_seconds": 0}
+    budget = 230 if name == "nash_surrogate" else 2300  # It has small batches.
+    options = {"seeds": 1, "evaluations": budget, "checkpoint_seconds": 0}
     run([name], noisy, tmp_path / "unbroken", **options)
     seeds = notes.seeds()
-    notes.clear(limit=1200)
+    notes.clear(limit=budget * 12 // 23)
     with pytest.raises(KeyboardInterrupt):
         run([name], noisy, tmp_path / "broken", **options)
     before = notes.seeds()

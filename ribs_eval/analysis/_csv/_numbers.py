@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from functools import lru_cache
 
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "?"}
 _MISSING |= {"-", "--", "–", "—", "x", "×"}
@@ -50,6 +51,7 @@ def is_number(cell: str) -> bool:
     return cell.casefold() not in _MISSING and not is_text(cell)
 
 
+@lru_cache(maxsize=4096)
 def is_text(cell: str) -> bool:
     """Tells whether a cell is neither a number nor a missing one."""
     return parse_number(cell, ".") is None and parse_number(cell, ",") is None

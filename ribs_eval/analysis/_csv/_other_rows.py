@@ -19,8 +19,10 @@ _MOST_FOOTER_ROWS = 12
 def without_non_data(sheet: Sheet, layout: Layout, text: str) -> Sheet:
     """Leaves out blank rows, rules, comments and repeats of the header."""
     # In a column that data always fills, such a row shows by its cell alone.
-    samples = [layout.column(at) for at in range(layout.width)]
-    probe = samples.index(min(samples, key=lambda c: ("" in c, len({*c}) == len(c))))
+    filled = [at for at in range(layout.width) if all(layout.column(at))]
+    probe = max(
+        filled, key=lambda at: sheet.columns[at].dtype.name == "category", default=0
+    )
     name = sheet.header[probe]
     suspect = sheet.map(probe, lambda cell: cell[:1] in "#`-=:+|" or cell == name)
     if "#" in text:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 _AGENT = "agent player algorithm algo method model bot policy team system"
 _TASK = "task domain game env environment dataset benchmark problem"
@@ -46,6 +47,7 @@ ROLES = {
 PREFIX = re.compile(r".*(/|\.(?=\w)| - )|", re.DOTALL)
 
 
+@lru_cache(maxsize=4096)
 def key(name: str) -> str:
     """Reduces a column's name to its letters and digits: "QD-Score" is "qdscore"."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())

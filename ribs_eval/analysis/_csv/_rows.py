@@ -95,7 +95,7 @@ def split_columns(
     """
     if separator == " ":
         text = "".join(_lines(text, separator))
-    body = text.split("\n", first_line - 1)[-1]
+    body = text.encode().split(b"\n", first_line - 1)[-1]
     # pandas is ten times as fast, but knows neither lines nor comments. Its answer
     # holds if each line gave one row, and none was longer than this first one, whose
     # text also keeps pandas from turning the category "007" into 7.
@@ -103,7 +103,7 @@ def split_columns(
     lead = separator.join("text" if each else "0" for each in types)
     with suppress(pd.errors.ParserError):
         frame = pd.read_csv(
-            io.BytesIO(f"{lead}\n{body}".encode()),
+            io.BytesIO(f"{lead}\n".encode() + body),
             sep=separator,
             header=None,
             dtype={at: each for at, each in enumerate(types) if each},
@@ -112,10 +112,10 @@ def split_columns(
             skipinitialspace=True,
             skip_blank_lines=False,
         )
-        if len(frame) - 1 == body.count("\n"):
+        if len(frame) - 1 == body.count(b"\n"):
             lines = np.arange(len(frame) - 1) + first_line
             return [frame[column].values[1:] for column in frame], lines
-    starts, rows, are_open = zip(*records(body, separator), strict=True)
+    starts, rows, are_open = zip(*records(body.decode(), separator), strict=True)
     lines = np.array(starts) + first_line - 1
     for at in np.flatnonzero(are_open):
         if not rows[at][0].startswith("#"):

@@ -37,16 +37,22 @@ COLUMNS = (
     "wall_seconds",
     "function",
 )
+CORRECTED_CURVES = tuple(f"corrected_{name}" for name in ARCHIVE_METRICS)
 CORRECTED_COLUMNS = (
-    *(f"corrected_{name}" for name in ARCHIVE_METRICS),
+    *CORRECTED_CURVES,
     "objective_std",
     "measures_std",
     "reevaluations",
     "extra_evaluations",
 )
+# What repeats give, with a row for each elite. Format 2 has only the first three.
+REPEAT_ARRAYS = (
+    *("mean_objective", "mean_measures", "squared_deviations", "successes"),
+    *("median_objective", "median_measures"),
+)
 PARAMETER_PREFIX = "param_"
 # Compressing random numbers is slow, and saves next to nothing.
-_UNCOMPRESSED = {"elite_solution"}
+_UNCOMPRESSED = {"elite_solution", "former_solution", "repeat_values"}
 
 Summary = dict[str, Any]
 Arrays = dict[str, np.ndarray]
@@ -84,8 +90,12 @@ _FORMAT_2 = _FORMAT_1._replace(
         "extra_evaluations",
     ),
 )
-# A run of format 3 also has the array "replay", which only a study reads.
-CONTENTS = {1: _FORMAT_1, 2: _FORMAT_2, 3: _FORMAT_2}
+# Its array "replay", and those of former elites, are read only by a study.
+_FORMAT_3 = _FORMAT_2._replace(
+    corrected_arrays=(*_FORMAT_2.corrected_arrays, "successes"),
+    corrected_figures=(*_FORMAT_2.corrected_figures, "own_cell_share"),
+)
+CONTENTS = {1: _FORMAT_1, 2: _FORMAT_2, 3: _FORMAT_3}
 
 
 class RunKey(NamedTuple):
@@ -253,7 +263,7 @@ def read_run(path: Path, names: Iterable[str] | None = ()) -> tuple[Summary, Arr
                 summary = json.loads(stored["summary"].tobytes())
                 present = [name for name in stored.files if name != "summary"]
                 arrays = {n: stored[n] for n in (present if names is None else names)}
-            return _with_defaults(summary) | {"arrays": present}, arrays
+            return with_defaults(summary) | {"arrays": present}, arrays
         except MemoryError:
             raise
         # What zipfile, zlib and NumPy raise depends on which byte is wrong.
@@ -263,8 +273,8 @@ def read_run(path: Path, names: Iterable[str] | None = ()) -> tuple[Summary, Arr
             ) from error
 
 
-def _with_defaults(summary: Summary) -> Summary:
-    """Adds what a run of format 1, or one without corrected scores, does not say."""
+def with_defaults(summary: Summary) -> Summary:
+    """Adds what a run of an older format, or one without repeats, does not say."""
     return {
         "format_version": 2 if "revisions" in summary else 1,
         "revisions": {
@@ -277,6 +287,11 @@ def _with_defaults(summary: Summary) -> Summary:
         "measure_names": [],
         "reevaluations": 0,
         "extra_evaluations": 0,
+        "failed_reevaluations": 0,
+        "corrected_points": 0,
+        "corrected_by": "mean",
+        "failures": 0,
+        "first_failure": "",
     } | summary
 
 
@@ -339,12 +354,13 @@ def altered_solutions(summary: Summary, elites: Arrays) -> bool:
 
 
 def repeat_statistics(repeats: int, arrays: Arrays) -> Arrays:
-    """Returns each elite's mean and standard deviation over its repeats."""
-    squares = arrays["squared_deviations"]
-    std = np.sqrt(squares / (repeats - 1)) if repeats > 1 else squares * np.nan
-    return {
-        "mean_objective": arrays["mean_objective"],
-        "mean_measures": arrays["mean_measures"],
+    """Returns each elite's averages and standard deviations over its repeats."""
+    counts = np.asarray(arrays.get("successes", repeats))[..., None]
+    std = np.sqrt(
+        arrays["squared_deviations"] / np.where(counts > 1, counts - 1, np.nan)
+    )
+    averages = [n for n in REPEAT_ARRAYS if n.startswith(("mean", "median"))]
+    return {name: arrays[name] for name in averages if name in arrays} | {
         "objective_std": std[:, 0],
         "measures_std": std[:, 1:],
     }

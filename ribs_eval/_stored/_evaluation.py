@@ -1,12 +1,52 @@
 """The tags of evaluators and corrected scores."""
 
-from ._entry import Entry
+from collections import Counter
+
+import numpy as np
+
+from ._entry import Entry, State
+
+
+def _with_running_means(state: State) -> State:
+    """Repeats went round by round, and kept their own sums."""
+    from . import new
+
+    count, following = len(state["_mean"]), state["_next"]
+    means = new("RunningMeans")
+    vars(means).update(
+        count=state["rounds"] + (np.arange(count) < following),
+        mean=state["_mean"],
+        squares=state["_squares"],
+        _in_use=np.ones(count, dtype=bool),
+    )
+    return {
+        "solutions": state["elites"]["solution"],
+        "wanted": state["wanted"],
+        "average": "mean",
+        "done": state["rounds"] * count + following,
+        "means": means,
+        "values": None,
+        "_first": 2**30,
+    }
+
 
 ENTRIES = {
-    "RunningMeans": Entry("_running_means:RunningMeans"),
     "CorrectedScore": Entry("study._evaluation._corrected:CorrectedScore"),
-    # The parts of a run's saved state.
-    "RunFailure": Entry("study._evaluation._failures:Failure"),
+    "Evaluator": Entry(
+        "study._evaluation._evaluator:Evaluator",
+        migrations=(lambda state: state | {"timeout": None},),
+    ),
+    "RunningMeans": Entry("_running_means:RunningMeans"),
+    # The parts of a run's saved state. A run that goes on makes its calls anew.
+    "RunCalls": Entry("study._evaluation._calls:Calls"),
+    "RunEvaluate": Entry(
+        "study._evaluation._budget:CountedEvaluate",
+        migrations=(lambda state: state | {"sizes": Counter()},),
+    ),
+    "RunExtraFields": Entry("study._evaluation._extra_fields:ExtraFields"),
     "RunFailureLog": Entry("study._evaluation._failures:FailureLog"),
+    "RunRepeats": Entry(
+        "study._evaluation._repeats:Repeats", migrations=(_with_running_means,)
+    ),
     "RunSnapshots": Entry("study._evaluation._corrected_points:Snapshots"),
 }

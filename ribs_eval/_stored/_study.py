@@ -37,7 +37,9 @@ def _with_recorder(state: State) -> State:
         overspent=False,
     )
     state.pop("callbacks_revision", None)
-    return state | {"recorder": recorder}
+    snapshots = new("RunSnapshots")
+    snapshots.__init__()
+    return state | {"recorder": recorder, "snapshots": snapshots}
 
 
 ENTRIES = {
@@ -54,13 +56,8 @@ ENTRIES = {
         **dict.fromkeys([*ALGORITHMS_OF_0_1, "emitter_pool"], "_algorithms"),
         **dict.fromkeys(_DOMAINS, "_domains"),
     ),
-    "Evaluator": Entry("study._evaluation._evaluator:Evaluator"),
     # The parts of a run's saved state.
-    "RunCalls": Entry("study._evaluation._calls:Calls"),
-    "RunEvaluate": Entry("study._evaluation._budget:CountedEvaluate"),
-    "RunExtraFields": Entry("study._evaluation._extra_fields:ExtraFields"),
     "RunIteration": Entry("study._run._iteration:Iteration"),
-    "RunRepeats": Entry("study._evaluation._reevaluate:Repeats"),
     "RunSearch": Entry("study._run._search:Search", None, (_with_recorder,)),
     "RunRecorder": Entry("study._run._recorder:Recorder"),
     "RunSource": Entry("study._run._recorder:Watched"),

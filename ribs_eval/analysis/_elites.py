@@ -27,8 +27,9 @@ def read_elites(
         Arrays with a row for each elite: ``solution``, ``objective``, ``measures``,
         the archive's other fields, and the extra fields of the domain's function. A
         reevaluated run also has ``mean_objective``, ``mean_measures``,
-        ``objective_std`` and ``measures_std``. If the run kept no solutions, a warning
-        says so.
+        ``objective_std`` and ``measures_std``, and if it was corrected by medians,
+        ``median_objective`` and ``median_measures``. If the run kept no solutions, a
+        warning says so.
 
     Raises:
         ValueError: The study has no such run, or its file is damaged.

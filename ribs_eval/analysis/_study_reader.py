@@ -17,7 +17,7 @@ from ribs_eval._study_format import Arrays, RunKey, Summary
 from ._compare._batches import area_columns
 
 _KEYS = list(RunKey._fields)
-_SETTINGS = ["archive", "qd_score_offset"]
+_SETTINGS = ["archive", "qd_score_offset", "stochastic"]
 _EXAMPLES = 3
 
 
@@ -47,6 +47,9 @@ def _faults(summary: Summary, arrays: Arrays) -> Iterator[str]:
         rows += contents.corrected_arrays
     finals = {name: summary.get(name) for name in contents.curves}
     finals |= {f"metric_{i}": v for i, v in enumerate(summary["metrics"].values())}
+    if summary["reevaluations"] and summary["corrected_points"]:
+        figures.add("corrected_auc")
+        finals |= {name: summary.get(name) for name in layout.CORRECTED_CURVES}
     lacking = (figures - {*summary}) | ({*finals, *rows} - {*summary["arrays"]})
     if lacking:
         yield f"it lacks {listing(sorted(lacking))}"
@@ -188,6 +191,11 @@ class StudyFolder:
         summary, arrays = read_result(self.path, key, names)
         if latest := self.manifest.get("measure_names", {}).get(key.domain):
             summary["measure_names"] = latest
+        domain = self.manifest["domains"].get(key.domain, {})
+        settings = domain.get("settings")
+        if not isinstance(settings, dict):  # Formats 1 and 2 have no such level.
+            settings = domain
+        summary["stochastic"] = settings.get("stochastic") == "True"
         return summary, arrays
 
     def parameters(self) -> dict[str, dict[str, Any]]:
@@ -211,12 +219,24 @@ class StudyFolder:
             texts.append(f"{head} {identity}".rstrip() + bracket + ranges)
         return texts
 
+    def _corrected_curves(self) -> tuple[str, ...]:
+        corrected = any("corrected_auc" in s for s in self._summaries.values())
+        return layout.CORRECTED_CURVES if corrected else ()
+
     def table(self) -> pd.DataFrame:
         """Returns one row for each run."""
         summaries = list(self._summaries.values())
         columns = [*_KEYS, *layout.COLUMNS]
+        added = ["failures", "stochastic"]
+        if any(summary["first_failure"] for summary in summaries):
+            added.append("first_failure")
         if any(summary["reevaluations"] for summary in summaries):
             columns += layout.CORRECTED_COLUMNS
+            added += ["own_cell_share", "failed_reevaluations", "corrected_by"]
+        if self._corrected_curves():
+            added += ["corrected_auc", "corrected_points"]
+        # A user's metric may have had one of these names before we did.
+        columns += [name for name in added if name not in self.own_metrics]
         table = pd.DataFrame(summaries, columns=columns).assign(
             archive=self._archives()
         )
@@ -231,12 +251,11 @@ class StudyFolder:
         """Returns a run's values after each iteration; NaN where it has none."""
         summary = self._summaries[key]
         stored = {name: f"metric_{i}" for i, name in enumerate(summary["metrics"])}
-        stored |= {
-            n: n for n in [*layout.CURVES, "wall_seconds"] if n in summary["arrays"]
-        }
+        ours = [*layout.CURVES, "wall_seconds", *self._corrected_curves()]
+        stored |= {name: name for name in ours if name in summary["arrays"]}
         arrays = self.read(key, stored.values())[1]
         missing = np.full(summary["iterations"], np.nan)
-        names = [*layout.CURVES, "wall_seconds", *self.own_metrics]
+        names = [*ours, *self.own_metrics]
         curve = {n: arrays[stored[n]] if n in stored else missing for n in names}
         return curve | {"batch_size": np.diff(curve["evaluations"], prepend=0)}
 
@@ -245,22 +264,25 @@ class StudyFolder:
         table = self.table()
         swept = [name for name in table if name.startswith(layout.PARAMETER_PREFIX)]
         # Categories and one allocation keep ten million rows within a gigabyte.
-        labels = table[[*_KEYS, *_SETTINGS, *swept]].copy()
+        settings = [n for n in [*_SETTINGS, *swept] if n not in self.own_metrics]
+        labels = table[[*_KEYS, *settings]].copy()
         for name in labels.select_dtypes(exclude=["number", "bool"]):
             labels[name] = pd.Categorical(labels[name], labels[name].dropna().unique())
         lengths = table["iterations"].to_numpy()
         names = [*layout.CURVES, "batch_size", *["wall_seconds"] * wall_clock]
         columns = {name: labels[name].array.repeat(lengths) for name in _KEYS}
         values = {
-            name: np.empty(lengths.sum(), dtype=metric(name).dtype)
-            for name in [*names, *self.own_metrics]
+            name: np.empty(lengths.sum(), dtype=metric(name).dtype) for name in names
+        } | {
+            name: np.empty(lengths.sum())  # They have NaN where they skip iterations.
+            for name in [*self._corrected_curves(), *self.own_metrics]
         }
         for key, end, length in zip(self.keys, lengths.cumsum(), lengths, strict=True):
             curve = self.curve(key)
             for name, column in values.items():
                 column[end - length : end] = curve[name]
         columns |= values
-        columns |= {n: labels[n].array.repeat(lengths) for n in [*_SETTINGS, *swept]}
+        columns |= {n: labels[n].array.repeat(lengths) for n in settings}
         return pd.DataFrame(columns, copy=False)
 
 
@@ -280,19 +302,24 @@ def read_study(
     Returns:
         The columns ``domain``, ``algorithm``, ``seed``, ``evaluations``, ``qd_score``,
         ``coverage``, ``num_elites``, ``obj_max``, ``archive`` (its type, size and
-        ranges), ``qd_score_offset``, the study's own metrics, and ``param_NAME`` for
-        the algorithms' parameters. A row for an iteration also has ``batch_size``.
+        ranges), ``qd_score_offset``, ``stochastic``, the study's own metrics, and
+        ``param_NAME`` for the algorithms' parameters. A row for an iteration also has
+        ``batch_size``.
 
         A row for a run has the final values, and also ``auc``, ``iterations``,
         ``cells``, ``seconds`` (CPU time), ``wall_seconds`` and ``function`` (the name
         of the algorithm's function, under any ``partial``). For :func:`compare` it has
         the median ``batch_size``, ``auc_common_grid`` (the AUC at the evaluations of
         the domain's coarsest run) and ``elites_auc`` (the area under ``num_elites``).
+        ``failures`` counts skipped evaluations; if any run has some, ``first_failure``
+        is the first traceback.
 
         In a reevaluated study it also has ``corrected_qd_score``,
         ``corrected_coverage``, ``corrected_num_elites``, ``corrected_obj_max``,
-        ``objective_std``, ``measures_std``, ``reevaluations`` and
-        ``extra_evaluations``.
+        ``objective_std``, ``measures_std``, ``own_cell_share`` (on a grid or a CVT),
+        ``reevaluations``, ``corrected_by``, ``extra_evaluations`` and
+        ``failed_reevaluations``. With ``corrected_points`` it has that number and
+        ``corrected_auc``, and curves have the four corrected scores at those points.
 
     Raises:
         ValueError: The folder is no study, has a newer format or no finished run, or

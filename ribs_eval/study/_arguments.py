@@ -11,6 +11,7 @@ from ._bundled._algorithms import ALGORITHMS, Algorithm
 from ._bundled._named import named_domains
 from ._domain import Domain
 from ._evaluation._evaluator import Evaluator
+from ._evaluation._repeats import NO_MEAN, checked_average
 from ._numbers import whole
 from ._seeds import FIRST_REPEAT
 
@@ -145,3 +146,17 @@ def shard(given: tuple[int, int] | None) -> tuple[int, int]:
             f"There is no shard {index}/{count}: in i/n, i counts from 0 to n - 1."
         )
     return index, count
+
+
+def correction(
+    reevaluations: Any, points: Any, average: Any, domains: Mapping[str, Domain]
+) -> tuple[int, int, str]:
+    """Returns the numbers of repeats and of corrected points, and the average."""
+    reevaluations = whole("reevaluations", reevaluations, 0)
+    points = whole("corrected_points", points, 0)
+    if points and not reevaluations:
+        raise ValueError("corrected_points needs reevaluations, such as 16.")
+    for name, domain in domains.items():
+        if reevaluations and domain.categories:
+            raise ValueError(f"{NO_MEAN} Run {name!r} without reevaluations.")
+    return reevaluations, points, checked_average("corrected_by", average)

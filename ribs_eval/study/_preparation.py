@@ -75,7 +75,7 @@ def prepare(call: Call, workers: Workers, *, remote: bool) -> tuple[Store, list[
         call.budgets,
         call.definitions,
         call.policy,
-        call.options.reevaluations,
+        call.options,
     )
     store.names().refuse_changed_settings()
     for name, job in call.jobs.items():

@@ -14,7 +14,8 @@ from ribs_eval._study_format import KINDS, RUNS, RunKey
 from . import _arguments as arguments
 from ._bundled._algorithms import Algorithm
 from ._domain import Domain
-from ._evaluation._evaluator import Evaluator, is_borrowed
+from ._evaluation._evaluator import Evaluator
+from ._evaluation._executors import is_borrowed
 from ._execution._progress import progress_bar
 from ._execution._runner import run_tasks
 from ._execution._workers import LocalProcesses, ThisProcess, Workers
@@ -87,6 +88,8 @@ def run_study(
     seeds: int | Iterable[int],
     evaluations: int | Mapping[str, int],
     reevaluations: int = 0,
+    corrected_points: int = 0,
+    corrected_by: str = "mean",
     metrics: Metrics | None = None,
     callbacks: Callable[[str, str, int], Iterable[Any]] | None = None,
     keep_solutions: bool = True,
@@ -114,6 +117,12 @@ def run_study(
             dict with one for each domain. A larger one continues the stored runs.
         reevaluations: How often to evaluate each final elite again, outside the
             budget, for corrected scores. Finished runs get them without a new search.
+        corrected_points: At how many equally spaced points of the budget to correct
+            the archive, for corrected curves and ``corrected_auc``. A run holds the
+            solutions of all these points. With a larger budget, each point that is
+            past takes the next archive that the run had kept.
+        corrected_by: Whether an elite counts by the ``"mean"`` of its repeats, or by
+            the ``"median"`` of the objective and of each measure.
         metrics: Functions of an ``Event`` by name, stored as curves. One that returns
             None skips that iteration.
         callbacks: Called as ``callbacks(domain, algorithm, seed)`` with a run's names,
@@ -158,7 +167,7 @@ def run_study(
     policy = arguments.on_change(on_change, [*domains, *algorithms, *metrics])
     index, count = arguments.shard(shard)
     options = RunOptions(
-        whole("reevaluations", reevaluations, 0),
+        *arguments.correction(reevaluations, corrected_points, corrected_by, domains),
         bool(keep_solutions),
         seconds("checkpoint_seconds", checkpoint_seconds, zero=True),
     )

@@ -85,6 +85,3 @@ class CountedEvaluate(Stored):
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"stand_ins": None}
-
-    def __setstate__(self, state: Any) -> None:
-        super().__setstate__({"sizes": Counter()} | state)

@@ -15,7 +15,6 @@ from ribs_eval.study._seeds import evaluation_seeds
 from ._evaluator import Evaluator
 from ._failures import Failure, FailureLog, attempt
 from ._results import (
-    STANDARD_FIELDS,  # noqa: F401
     Batch,
     cause_of_failure,
     check_single,
@@ -44,7 +43,8 @@ class Calls(Stored):
     Attributes:
         function: The domain's ``evaluate``. It is saved with a run, as it may hold a
             random generator, unless it opens something of its own.
-        journal: Results of single solutions, which a resumed run need not pay for.
+        journal: Results of single solutions, which a resumed run need not pay for. One
+            that raised is left out, as the function may have been mended by then.
         after_solution: Called when the journal has grown.
         replayed_seconds: The time that results from the journal once took.
         skip: Whether a failed evaluation gives a row of NaN, rather than an error.
@@ -147,23 +147,22 @@ class Calls(Stored):
         batch = Share(solutions, seeds, self._stochastic, self.skip)
         if self.journal is None:
             return list(self._opened._each(batch))
-        keys, results = [solution_key(solution) for solution in solutions], []
-        for number, key in enumerate(keys, first):
-            if number not in self.journal or self.journal[number][0] != key:
-                break
-            results.append(self.journal[number][1])
-            self.replayed_seconds += self.journal[number][2]
-        done, clock = len(results), time.perf_counter()
-        rest = batch._replace(solutions=solutions[done:], seeds=seeds[done:])
-        for result in self._opened._each(rest):
+        keys, results = [solution_key(solution) for solution in solutions], {}
+        for i, key in enumerate(keys):
+            if (noted := self.journal.get(first + i)) and noted[0] == key:
+                results[i] = noted[1]
+                self.replayed_seconds += noted[2]
+        due = [i for i in range(len(keys)) if i not in results]
+        rest = batch._replace(solutions=solutions[due], seeds=[seeds[i] for i in due])
+        clock = time.perf_counter()
+        for i, result in zip(due, self._opened._each(rest), strict=True):
+            results[i], before, clock = result, clock, time.perf_counter()
             if not isinstance(result, Failure):
                 check_single(result)  # A malformed one must not be saved and met again.
-            i, before, clock = len(results), clock, time.perf_counter()
-            self.journal[first + i] = keys[i], result, clock - before
-            results.append(result)
+                self.journal[first + i] = keys[i], result, clock - before
             if self.after_solution:
                 self.after_solution()
-        return results
+        return [results[i] for i in range(len(keys))]
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
@@ -171,6 +170,3 @@ class Calls(Stored):
         if opens and not isinstance(self.function, Evaluator):
             state["function"] = None
         return state | {"journal": None, "after_solution": None, "_opened": None}
-
-    def __setstate__(self, state: Any) -> None:
-        super().__setstate__({"skip": False, "failures": FailureLog()} | state)

@@ -71,7 +71,8 @@ class Snapshots(Stored):
         for i, key in enumerate(elite_keys(final)):
             if key in self._row_of:
                 new_row[self._row_of[key]] = i
-        used = np.unique(np.concatenate(rows))
+        # In order of appearance, which snapshots that are left out do not change.
+        used = np.array([*dict.fromkeys(np.concatenate(rows).tolist())], dtype=int)
         former = used[new_row[used] < 0]
         new_row[former] = len(final) + np.arange(len(former))
         return np.concatenate(self._parts)[former], [new_row[r] for r in rows]

@@ -58,8 +58,6 @@ class Evaluator(Stored):
         ((3,), (3, 2))
     """
 
-    timeout: float | None = None
-
     def __init__(
         self,
         function: Callable[..., Any],

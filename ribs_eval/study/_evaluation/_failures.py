@@ -10,7 +10,7 @@ from ribs_eval._stored import Stored
 MOST_RAISED_IN_A_ROW = 1000
 
 
-class Failure(Stored):
+class Failure:
     """Stands in for the result of an evaluation that raised or was ended.
 
     Attributes:
@@ -35,6 +35,7 @@ class FailureLog(Stored):
 
     Attributes:
         count: Failed evaluations.
+        in_a_row: How many of the latest evaluations have raised.
         first: The first traceback. Until there is one, the first result that was not
             finite.
     """
@@ -43,7 +44,7 @@ class FailureLog(Stored):
         self.count = 0
         self.first = ""
         self._has_traceback = False
-        self._in_a_row = 0
+        self.in_a_row = 0
         self._first_of_the_row = ""
 
     def note(self, cause: Failure | str | None) -> None:
@@ -54,19 +55,19 @@ class FailureLog(Stored):
         """
         self.count += cause is not None
         if not isinstance(cause, Failure):
-            self._in_a_row = 0
+            self.in_a_row = 0
             self.first = self.first or cause or ""
             return
         if not self._has_traceback:
             self.first, self._has_traceback = cause.text, True
-        if not self._in_a_row:
+        if not self.in_a_row:
             self._first_of_the_row = cause.text
-        self._in_a_row += 1
+        self.in_a_row += 1
         self.check_not_all_raised(MOST_RAISED_IN_A_ROW)
 
     def check_not_all_raised(self, latest: int) -> None:
         """Raises RuntimeError if each of the ``latest`` evaluations has raised."""
-        if self._in_a_row >= latest > 0:
+        if self.in_a_row >= latest > 0:
             raise RuntimeError(
                 f"{latest:,} evaluations in a row have raised an error. The first was "
                 f"{self._first_of_the_row}"

@@ -56,6 +56,7 @@ class Repeats(Stored):
     ) -> None:
         self.solutions = solutions
         self.wanted = wanted
+        self.average = average
         self.done = 0
         self.means = RunningMeans(1 + measure_dim, len(solutions))
         self.values: np.ndarray | None = None
@@ -114,7 +115,8 @@ class Repeats(Stored):
             "squared_deviations": self.means.squares,
             "successes": self.means.count,
         }
-        if self.values is not None:
+        if self.average == "median":
+            assert self.values is not None
             with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
                 median = np.nanmedian(self.values, axis=0)
             arrays["median_objective"] = median[:, 0]
@@ -128,7 +130,7 @@ class Repeats(Stored):
         self.means.mean[:] = np.nan_to_num(mean)
         self.means.squares[:] = arrays["squared_deviations"]
         self.means.count[:] = arrays.get("successes", rounds)
-        if self.values is not None:
+        if "repeat_values" in arrays:
             self.values = arrays["repeat_values"].copy()
 
 

@@ -15,6 +15,7 @@ from ribs_eval._messages import option
 from ribs_eval._study_format import Arrays, RunKey, Summary
 from ribs_eval.study._domain import Domain
 from ribs_eval.study._run._saved_state import FileChannel, read_header
+from ribs_eval.study._run._task import RunOptions
 from ribs_eval.study._run._work import Outcome
 from ribs_eval.study._versions import package_versions, upgrades
 
@@ -36,14 +37,14 @@ class Store:
         budgets: dict[str, int],
         definitions: Definitions,
         policy: Policy,
-        reevaluations: int,
+        options: RunOptions,
     ) -> None:
         self.remarks: list[str] = []
         self._folder = folder
         self._budgets = budgets
         self._definitions = definitions
         self._policy = policy
-        self._reevaluations = reevaluations
+        self._options = options
         self._files = functools.cache(functools.partial(RunFiles, folder))
         # Results come after the manifest, so look for them first.
         if any((folder / layout.RUNS).glob("*.npz")) and not self._manifest_exists():
@@ -161,10 +162,13 @@ class Store:
                 if name not in summary["revisions"]["metrics"]
             }
             short = summary["evaluations"] < self._budgets[files.key.domain]
-            if self._reevaluations > summary["reevaluations"] and not (
+            if self._lacks_repeats(summary) and not (
                 short or "solution" in summary["fields"]
             ):
                 wants["the solutions to reevaluate"] = list(files.key[:2])
+            points, stored = self._options.corrected_points, summary["corrected_points"]
+            if points not in (0, stored) and not (short and stored):
+                wants[f"the elites of {points} corrected points"] = list(files.key[:2])
             if any(
                 self._policy[name] == "redo"
                 for names in wants.values()
@@ -266,8 +270,13 @@ class Store:
         """Whether the result is whole, and has all that can be added to it."""
         summary = self._full_length(key)
         return summary is not None and (
-            summary["reevaluations"] >= self._reevaluations
-            or "solution" not in summary["fields"]
+            not self._lacks_repeats(summary) or "solution" not in summary["fields"]
+        )
+
+    def _lacks_repeats(self, summary: Summary) -> bool:
+        wanted, average = self._options.reevaluations, self._options.corrected_by
+        return wanted > summary["reevaluations"] or (
+            wanted > 0 and average != summary["corrected_by"]
         )
 
     def searched(self, key: RunKey) -> tuple[Summary, Arrays] | None:

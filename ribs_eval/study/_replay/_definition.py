@@ -24,7 +24,7 @@ from ribs_eval.study._run._variables import Variables
 
 _LENGTH = 80
 # They cannot change a result, or a replay judges them.
-_NO_SETTINGS = {"measure_names", "evaluate", "jacobian", "operators"}
+_NO_SETTINGS = {"measure_names", "evaluate", "jacobian", "operators", "on_failure"}
 FUNCTION = "bundled function"
 REVISION = "revision of the bundled code"
 

@@ -76,6 +76,20 @@ def _effort(search: Search) -> np.ndarray:
     return effort
 
 
+def check_finished(search: Search) -> None:
+    """Raises or warns if a search that has spent its budget says nothing of itself."""
+    failures, budget = search.evaluate.calls.failures, search.evaluate.budget
+    failures.check_not_all_raised(budget)
+    if failures.count == budget:
+        warnings.warn(f"Every evaluation has failed. {failures.first}", stacklevel=1)
+    if len(search.recorder.curves["evaluations"]) - (not search.whole) < 2:
+        warnings.warn(
+            f"The budget of {budget:,} evaluations is less than two batches, so the "
+            "algorithm hardly gets to learn. Give it a smaller batch_size.",
+            stacklevel=1,
+        )
+
+
 def result_of(search: Search, domain: Domain) -> tuple[Summary, Arrays]:
     """Returns the figures, the curves and the elites."""
     archive, recorder = search.archive, search.recorder
@@ -105,6 +119,7 @@ def result_of(search: Search, domain: Domain) -> tuple[Summary, Arrays]:
     arrays |= encoded | {"emitter_effort": _effort(search)}
     if hasattr(archive, "centroids"):
         arrays["centroids"] = np.asarray(archive.centroids)
+    failures, sizes = search.evaluate.calls.failures, search.evaluate.sizes
     summary = {
         "format_version": layout.FORMAT_VERSION,
         "iterations": len(batch_sizes),
@@ -113,6 +128,11 @@ def result_of(search: Search, domain: Domain) -> tuple[Summary, Arrays]:
         **_archive_summary(archive),
         "archive_identity": recorder.archive_identity,
         "seconds": float(recorder.seconds[0]),
+        "failures": failures.count,
+        "first_failure": failures.first,
+        "call_size": max(sizes, key=lambda size: (sizes[size], size), default=0),
+        "reevaluations": 0,
+        "corrected_points": 0,
         "measure_names": list(domain.measure_names or []),
         "metrics": finals,
         "fields": fields,
@@ -129,5 +149,5 @@ def without_solutions(summary: Summary, arrays: Arrays) -> tuple[Summary, Arrays
     fields = dict(summary["fields"])
     dropped = fields.pop("solution", None)
     return summary | {"fields": fields}, {
-        n: v for n, v in arrays.items() if n != dropped
+        n: v for n, v in arrays.items() if n != dropped and "former_solution" not in n
     }

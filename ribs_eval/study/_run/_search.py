@@ -12,6 +12,7 @@ from ribs_eval._wrapper import unwrap
 from ribs_eval.study._domain import Domain
 from ribs_eval.study._evaluation._budget import BudgetSpent, CountedEvaluate
 from ribs_eval.study._evaluation._calls import Calls
+from ribs_eval.study._evaluation._corrected_points import Snapshots
 
 from ._clock import clock
 from ._iteration import Iteration
@@ -65,6 +66,7 @@ class Search(Stored):
                 "evaluations the budget would miss. Give them to an emitter as "
                 "initial_solutions."
             )
+        self.snapshots = Snapshots()
         self.whole = True
         self._reported = self._empty = 0
         self._smallest, self._largest = math.inf, 0
@@ -90,7 +92,7 @@ class Search(Stored):
         """Sets the budget of a search that was saved under another."""
         self.evaluate.budget = self.recorder.limit.evaluations = budget
 
-    def step(self, metrics: Metrics) -> bool:
+    def step(self, metrics: Metrics, corrected_points: int = 0) -> bool:
         """Does one iteration, and returns whether it has evaluated anything."""
         calls, before = self.evaluate.calls, self._reported
         began = clock() + np.array([0, calls.replayed_seconds])
@@ -114,6 +116,9 @@ class Search(Stored):
             self._smallest = min(self._smallest, size)
             self._largest = max(self._largest, size)
             self.evaluate.extra_fields.prune(self.archive)
+        spent = np.array([before, self._reported])
+        if np.ptp(spent * corrected_points // self.evaluate.budget):
+            self.snapshots.take(self._reported, self.archive.data("solution"))
         return size > 0
 
     def _check_latest_batch(self) -> None:
@@ -139,5 +144,5 @@ class Search(Stored):
                 raise ValueError(
                     f"Evaluation {first + i:,} gave the {name} {values[i].tolist()}, "
                     f"which {cause}. Have the domain's function clip it, or return a "
-                    "finite penalty."
+                    "finite penalty. To go on past NaN, give it on_failure='skip'."
                 )

@@ -10,11 +10,18 @@ from ribs_eval._messages import listing
 from ribs_eval._study_format import Arrays, RunKey, Summary
 from ribs_eval._wrapper import unwrap
 from ribs_eval.study._evaluation._budget import CountedEvaluate
-from ribs_eval.study._evaluation._reevaluate import Repeats, emptied
+from ribs_eval.study._evaluation._repeats import Repeats, emptied
 from ribs_eval.study._processes import globals_restored
 from ribs_eval.study._versions import environment, package_versions
 
-from ._result import empty_archive, result_of, scores_of, without_solutions
+from ._correction import batch_size_of, repeats_of, with_corrected_scores, with_points
+from ._result import (
+    check_finished,
+    empty_archive,
+    result_of,
+    scores_of,
+    without_solutions,
+)
 from ._saved_state import Channel, Saver
 from ._search import Search, start, with_fields
 from ._trace import Trace, TracedCalls, TracedJacobian, values_of
@@ -30,6 +37,8 @@ class RunOptions(NamedTuple):
     """The arguments of ``run_study`` that are the same for every run."""
 
     reevaluations: int
+    corrected_points: int
+    corrected_by: str
     keep_solutions: bool
     checkpoint_seconds: float | None
 
@@ -142,7 +151,9 @@ class _Attempt:
                 result, repeats, calls = saved
                 # Another attempt may have had a smaller budget, or more repeats.
                 same = result[0]["evaluations"] == task.evaluations
-                if same and repeats.rounds < task.options.reevaluations:
+                same = same and repeats.average == task.options.corrected_by
+                wanted = task.options.reevaluations * len(repeats.solutions)
+                if same and repeats.done <= wanted:
                     self._result = task.searched or result
                     self._stack.push(variables.pop_all())
                     self._open(calls)
@@ -168,6 +179,7 @@ class _Attempt:
             for generator, copy in zip(held.values(), copies.values(), strict=False):
                 generator_state(copy)(generator)
         calls.function = self._domain.evaluate
+        calls.skip = self._domain.on_failure == "skip"
         # A stored result cannot stand in for a call that would advance a generator.
         calls.journal = None if held else self._saver.journal
         calls.after_solution = self._saver.save_if_late
@@ -221,9 +233,10 @@ class _Attempt:
         search = self._resumed(saved) if saved else self._new_search()
         assert self._calls
         calls, trace = self._calls, self._calls.trace
+        points = task.options.corrected_points
         while not search.finished:
-            was_open = trace.is_open
-            if search.step(self._job.metrics) and trace.is_open:
+            was_open, before = trace.is_open, search.evaluate.spent
+            if search.step(self._job.metrics, points) and trace.is_open:
                 metrics = search.recorder.latest_metrics()
                 trace.iteration(search.evaluate.spent, scores_of(search), metrics)
             due = saver.is_due()
@@ -231,14 +244,17 @@ class _Attempt:
                 due or search.may_be_cut or search.finished or not trace.is_open
             ):
                 trace.data["written"] = self._variables.changed_labels()
-            # A larger budget goes on from the last iteration that was not cut.
-            if search.whole and (due or search.may_be_cut):
+            # A larger budget goes on from the last iteration that was not cut, and a
+            # mended function from the last in which not everything raised.
+            raised = calls.failures.in_a_row >= max(search.evaluate.spent - before, 1)
+            if search.whole and not raised and (due or search.may_be_cut):
                 saver.copy("search", search, search.evaluate.spent)
                 if due:
                     saver.save()
             if saver.journal is None:  # It has given up.
                 calls.journal = None
-        summary, arrays = result_of(search, self._domain)
+        check_finished(search)
+        summary, arrays = with_points(*result_of(search, self._domain), search, points)
         labels = {"revisions": task.revisions, "versions": package_versions()}
         arrays["replay"] = layout.as_json(self._trace())
         return task.key._asdict() | summary | labels, arrays
@@ -246,21 +262,10 @@ class _Attempt:
     def _corrected(
         self, summary: Summary, arrays: Arrays, repeats: Repeats | None
     ) -> tuple[Summary, Arrays]:
-        saver, wanted = self._saver, self._task.options.reevaluations
-        if "solution" not in summary["fields"]:
-            raise ValueError("Solutions that cannot be stored cannot be reevaluated.")
-        if repeats is None:
-            elites = layout.decode_elites(summary, arrays)
-            if layout.altered_solutions(summary, elites):
-                warnings.warn(
-                    "Format 2 stored tuples in solutions as lists, and keys as text. "
-                    "If they had any, the corrected scores are wrong: delete the "
-                    "files in runs/ and state/.",
-                    stacklevel=1,
-                )
-            repeats = Repeats(elites, wanted)
-            if summary.get("reevaluations"):
-                repeats.start_from(summary["reevaluations"], arrays)
+        saver, options = self._saver, self._task.options
+        summary = layout.with_defaults(summary)
+        wanted = max(options.reevaluations, summary["reevaluations"])
+        repeats = repeats or repeats_of(summary, arrays, wanted, options.corrected_by)
         repeats.wanted = wanted
         calls = self._calls or self._open()
         empty = empty_archive(summary, arrays)
@@ -271,11 +276,13 @@ class _Attempt:
             evaluate = CountedEvaluate(calls, budget, measure_dim)
             scheduler = start(self._algorithm, self._domain, summary["seed"], evaluate)
             empty = emptied(unwrap(scheduler.result_archive))
+        batch_size = batch_size_of(summary, arrays)
         while not repeats.finished:
-            repeats.step(calls)
+            repeats.step(calls, batch_size)
             if saver.is_due():
                 saver.copy(
                     "repeats", ((summary, arrays), repeats, calls), repeats.number
                 )
                 saver.save()
-        return summary | repeats.score(empty), arrays | repeats.arrays()
+        summary["first_failure"] = summary["first_failure"] or calls.failures.first
+        return with_corrected_scores(summary, arrays, repeats, empty)

@@ -1,10 +1,11 @@
+import dataclasses
 import pickle
 from collections import Counter
 
 import numpy as np
 import pytest
 
-from ribs_eval import TrackedScheduler, study
+from ribs_eval import TrackedScheduler, analysis, study
 
 SEEN = []
 
@@ -109,3 +110,166 @@ def test_failed_repeats_are_left_out_of_the_mean():
     broken = study.Domain(lambda x, seeds: 1 / 0, **cells, on_failure="skip")
     with pytest.raises(RuntimeError, match=r"6 evaluations in a row.*ZeroDivision"):
         study.reevaluate(archive, broken, 2)
+
+
+@pytest.fixture
+def corrected_run(run):
+    def corrected_run(domain=DOMAIN, algorithm=search, **options):
+        SEEN.clear()
+        defaults = {"seeds": 1, "evaluations": 200, "on_change": "keep"}
+        defaults |= {"reevaluations": 5, "corrected_points": 4}
+        return run({"a": algorithm}, {"d": domain}, **defaults | options)
+
+    return corrected_run
+
+
+@pytest.mark.parametrize("average", ["mean", "median"])
+def test_a_study_corrects_at_each_point(corrected_run, tmp_path, average):
+    elites = []
+
+    def callbacks(*key):
+        return [lambda event: elites.append(event.archive.data())]
+
+    corrected_run(corrected_by=average, callbacks=callbacks, checkpoint_seconds=None)
+    (row,) = analysis.read_study(tmp_path).itertuples()
+    points = analysis.read_study(tmp_path, curves=True).dropna()
+    assert points["evaluations"].tolist() == [60, 100, 160, 200]
+    repeats, by = SEEN[10:], getattr(np, average)
+    scores = [by_hand(elites[i]["solution"], repeats, by)[0] for i in [2, 4, 7, 9]]
+    assert points["corrected_qd_score"].tolist() == pytest.approx(scores)
+    assert row.corrected_auc == pytest.approx(np.dot([60, 40, 60, 40], scores))
+    assert row.corrected_qd_score == pytest.approx(scores[-1])
+    cells = by_hand(elites[-1]["solution"], repeats, by)[1]
+    stay = [a == cell(b) for a, b in zip(cells, elites[-1]["measures"], strict=True)]
+    assert row.own_cell_share == pytest.approx(np.mean(stay))
+    assert (row.corrected_by, row.corrected_points, row.stochastic) == (
+        average,
+        4,
+        True,
+    )
+
+    paid = Counter(x.tobytes() for call in repeats for x in call[0])
+    assert set(paid.values()) == {5} and paid.total() == row.extra_evaluations
+    assert {len(call[0]) for call in SEEN[:-1]} == {20}
+    assert f"{average}_objective" in analysis.read_elites(tmp_path, "d", "a", 0)
+
+
+def test_points_do_not_disturb_a_search_with_generators(corrected_run, noisy, tmp_path):
+    corrected_run(noisy["noisy"], folder=tmp_path / "with")
+    corrected_run(noisy["noisy"], reevaluations=0, corrected_points=0)
+    plain = analysis.read_study(tmp_path, curves=True)
+    assert analysis.read_study(tmp_path / "with", curves=True)[list(plain)].equals(
+        plain
+    )
+
+
+@pytest.mark.parametrize("average", ["mean", "median"])
+def test_more_budget_and_more_repeats_give_the_unbroken_figures(
+    corrected_run, figures, tmp_path, average
+):
+    corrected_run(folder=tmp_path / "at once", corrected_by=average)
+    corrected_run(evaluations=100, reevaluations=2, corrected_by=average)
+    corrected_run(reevaluations=2, corrected_by=average)
+    paid = analysis.read_study(tmp_path)["extra_evaluations"][0]
+    corrected_run(corrected_by=average)
+    assert sum(len(call[0]) for call in SEEN) == paid // 2 * 3
+    assert figures(tmp_path) == figures(tmp_path / "at once")
+
+
+def test_the_average_can_be_changed(corrected_run, figures, tmp_path):
+    for average in ["mean", "median"]:
+        corrected_run(folder=tmp_path / average, corrected_by=average)
+    corrected_run()
+    with pytest.warns(UserWarning, match="for their medians they are evaluated again"):
+        assert corrected_run(corrected_by="median") == 1
+    for average in ["mean", "median"]:
+        corrected_run(corrected_by=average)
+        assert not SEEN and figures(tmp_path) == figures(tmp_path / average)
+
+
+@pytest.mark.parametrize("single", [False, True])
+@pytest.mark.parametrize("limit", [130, 290])
+def test_failures_points_and_replays_survive_an_interruption(
+    corrected_run, notes, figures, tmp_path, recwarn, limit, single
+):
+    def fragile(x, seeds):
+        notes.add(seeds)
+        objective, measures = shaky(x, seeds)
+        SEEN.clear()
+        return np.where(np.array(seeds) % 4, objective, np.nan), measures
+
+    def rollout(x, seed):
+        objective, measures = fragile(x[None], [seed])
+        if seed % 8 == 0:
+            raise FloatingPointError
+        return objective[0], measures[0]
+
+    evaluate = study.Evaluator(rollout) if single else fragile
+    domain = dataclasses.replace(DOMAIN, evaluate=evaluate, on_failure="skip")
+    options = {"on_change": "error", "checkpoint_seconds": 0}
+    notes.clear(limit)
+    with pytest.raises(KeyboardInterrupt):
+        corrected_run(domain, **options)
+    before = notes.seeds()
+    notes.clear()
+    corrected_run(domain, **options)
+    assert all(seed % 8 == 0 for seed in {*before} & {*notes.seeds()})
+    assert corrected_run(domain, **options) == 0
+
+    notes.clear()
+    corrected_run(domain, folder=tmp_path / "unbroken", **options)
+    assert figures(tmp_path) == figures(tmp_path / "unbroken")
+    (row,) = analysis.read_study(tmp_path).itertuples()
+    failed = np.array(notes.seeds()) % 4 == 0
+    assert (row.failures, row.failed_reevaluations) == (
+        sum(failed[:200]),
+        sum(failed[200:]),
+    )
+    assert not [str(w.message) for w in recwarn if w.category is UserWarning]
+
+
+def test_finished_runs_get_points_only_by_searching_again(corrected_run, tmp_path):
+    corrected_run(corrected_points=0)
+    with pytest.warns(UserWarning, match="lack the elites of 4 corrected points"):
+        assert corrected_run() == 0
+    with pytest.warns(UserWarning) as caught:
+        corrected_run(evaluations=220)
+    assert any("only its final corrected score" in str(w.message) for w in caught)
+    assert "corrected_auc" not in analysis.read_study(tmp_path)
+    with pytest.warns(UserWarning, match="Set aside"):
+        corrected_run(evaluations=220, on_change="redo")
+    assert analysis.read_study(tmp_path)["corrected_auc"][0] > 0
+
+
+def test_without_noise_a_point_for_each_iteration_gives_the_auc(
+    corrected_run, tmp_path
+):
+    corrected_run(study.pangram(), corrected_points=1000, reevaluations=1)
+    (row,) = analysis.read_study(tmp_path).itertuples()
+    assert row.corrected_auc == pytest.approx(row.auc) and row.own_cell_share == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"reevaluations": 0}, "corrected_points needs reevaluations"),
+        ({"corrected_points": -1}, "corrected_points must be"),
+        ({"corrected_by": "mode"}, "'mean' or 'median'"),
+    ],
+)
+def test_wrong_options_are_refused(corrected_run, options, message):
+    with pytest.raises(ValueError, match=message):
+        corrected_run(**options)
+
+
+def test_a_budget_below_two_batches_gets_a_warning(corrected_run, tmp_path, recwarn):
+    corrected_run(evaluations=40, folder=tmp_path / "enough")
+    assert not [w for w in recwarn if "two batches" in str(w.message)]
+    with pytest.warns(UserWarning, match="39 evaluations is less than two batches"):
+        corrected_run(evaluations=39)
+
+
+def test_an_own_metric_keeps_a_name_that_is_now_a_column(corrected_run, tmp_path):
+    corrected_run(metrics={"failures": lambda event: 0.5})
+    assert analysis.read_study(tmp_path)["failures"].tolist() == [0.5]
+    assert {*analysis.read_study(tmp_path, curves=True)["failures"]} == {0.5}

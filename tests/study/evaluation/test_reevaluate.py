@@ -41,7 +41,9 @@ def noisy_run(run):
     def noisy_run(algorithms=(search,), domain=DOMAIN, **options):
         SEEN.clear()
         return run(
-            algorithms, {"d": domain}, **{"seeds": [3], "evaluations": 200} | options
+            algorithms,
+            {"d": domain},
+            **{"seeds": [3], "evaluations": 200, "on_change": "keep"} | options,
         )
 
     return noisy_run
@@ -127,12 +129,7 @@ def test_a_plain_loop_gets_the_same_figures(noisy_run, tmp_path):
     for evaluate in [DOMAIN, shaky]:
         result = study.reevaluate(NashArchive(archive), evaluate, 4, seed=3)
         row = analysis.read_study(tmp_path).iloc[0]
-        for name in result.keys() - {
-            "archive",
-            "elites",
-            "own_cell_share",
-            "failed_reevaluations",
-        }:
+        for name in result.keys() - {"archive", "elites"}:
             assert result[name] == pytest.approx(row[name]), name
     assert set(result["archive"].data("tag")) == {7}
     np.testing.assert_array_equal(archive.data("objective"), elites["objective"])

@@ -115,7 +115,7 @@ class Review:
         job = self._jobs[key.domain]
         if _has_executor(job):
             alone: Any = copy.copy(job.domain.evaluate)
-            alone.executor = None
+            alone.executor = alone.timeout = None
             job = job._replace(domain=with_fields(job.domain, evaluate=alone))
         return do_all(
             [Replay(job, key.algorithm, key.seed, function)], ThisProcess(None)
@@ -245,6 +245,9 @@ class Review:
         stored: dict[str, Any] = next(iter(trace.get("batches", [])), {})
         if not stored.get("results") or stored["seconds"] > SECONDS_A_PASS:
             return None
+        job = self._jobs[key.domain]
+        if job.domain.on_failure == "skip" and _has_executor(job):
+            return None  # The batch may hold a solution that would crash this process.
         seen = self._here(
             key, functools.partial(observe.first_batch, budget=trace["budget"])
         ).observed
@@ -323,4 +326,6 @@ class Review:
 
 def _has_executor(job: Job) -> bool:
     evaluate = job.domain.evaluate
-    return isinstance(evaluate, Evaluator) and evaluate.executor is not None
+    return isinstance(evaluate, Evaluator) and (
+        evaluate.executor is not None or evaluate.timeout is not None
+    )

@@ -1,5 +1,7 @@
 """Folders of every format open whole, and their studies go on."""
 
+import contextlib
+import pickle
 import runpy
 import shutil
 import sys
@@ -12,6 +14,7 @@ import ribs
 
 from ribs_eval import _study_format as layout
 from ribs_eval import analysis
+from ribs_eval.study._evaluation._calls import Calls
 
 SAMPLES = Path(__file__).parents[2] / "samples"
 
@@ -71,7 +74,8 @@ def test_a_portfolio_of_format_2_goes_on_from_mid_run(sample):
     assert after["evaluations"].tolist() == [20, 200, 200, 200, 200]
     assert after["auc"][:4].tolist() == before["auc"].tolist()
     assert after["spent"][1:].tolist() == [200] * 4
-    assert not said(lambda: run(folder, seeds=3, evaluations=260))
+    (short,) = said(lambda: run(folder, seeds=3, evaluations=260))
+    assert short.startswith("'map_elites'") and "less than two batches" in short
 
 
 def test_the_elites_of_format_2_show_an_edit(sample):
@@ -138,3 +142,43 @@ def test_format_2_goes_on_from_its_saved_state(sample, figures, tmp_path, recwar
         for path in [SAMPLES / "study_v2", folder]
     )
     assert old == new
+
+
+def test_format_3_opens_whole():
+    runs = analysis.read_study(SAMPLES / "study_v3")
+    assert runs["failures"].tolist() == [10, 6]
+    assert runs["failed_reevaluations"].tolist() == [4, 7]
+    np.testing.assert_allclose(runs["corrected_auc"], [2052.266539, 2853.619247])
+    np.testing.assert_allclose(runs["own_cell_share"], [5 / 7, 7 / 8])
+    points = analysis.read_study(SAMPLES / "study_v3", curves=True).dropna()
+    assert points["evaluations"].tolist() == [20, 40] * 2
+    elites = analysis.read_elites(SAMPLES / "study_v3", "grid", "gaussian", 1)
+    assert elites["median_measures"].shape == (8, 2) and (elites["seed"] % 7).all()
+
+
+@loads_state
+@pytest.mark.parametrize("more", [{"reevaluations": 5}, {"evaluations": 80}])
+def test_format_3_goes_on(sample, figures, tmp_path, more):
+    folder, run = sample("study_v3", "sample_study_v3.py")
+    (moved,) = said(lambda: run(folder, **more))  # It was written as __main__.
+    assert "Replays give the stored results" in moved
+    run(tmp_path / "today", **more)
+    assert figures(folder) == figures(tmp_path / "today")
+
+
+def test_repeats_that_the_release_saved_within_a_round_go_on():
+    repeats = pickle.loads((SAMPLES / "repeats_v1.pickle").read_bytes())
+    seen = []
+
+    def evaluate(x):
+        seen.extend(x[:, 0])
+        return x[:, 0] + 3, x
+
+    with contextlib.ExitStack() as stack:
+        (calls := Calls(evaluate, False, 0)).open(stack)
+        while not repeats.finished:
+            repeats.step(calls, 100)
+    # Before the save, the objective was x: once for all, and twice for the first 256.
+    assert seen == [*range(256, 300), *range(300)]
+    gain = repeats.arrays()["mean_objective"] - np.arange(300)
+    np.testing.assert_allclose(gain, [1] * 256 + [2] * 44)

@@ -27,6 +27,27 @@ def regional_schedule(rng, odds, regions=6):
     return np.triu(rng.poisson(rate * np.exp(-np.abs(odds) / 2)), 1)
 
 
+def career_schedule(rng, odds, games, divisions=10):
+    """Gives a few agents dozens of games and most a handful, as in a fighting sport.
+
+    Strong agents play more. All meet their like in skill, division and time.
+    """
+    n, skills = len(odds), odds.mean(axis=1)
+    division, era = rng.integers(divisions, size=n), rng.random(n)
+    activity = rng.lognormal(0.4 * skills / skills.std(), 0.9)
+    # Everyone has a game, or would not be in the league.
+    players = np.r_[:n, rng.choice(n, games - n, p=activity / activity.sum())]
+    schedule = np.zeros((n, n), dtype=int)
+    for i in players:
+        distance = 10 * np.abs(era - era[i]) + np.abs(odds[i])
+        chances = (
+            activity * np.where(division == division[i], 1, 0.01) / np.exp(distance)
+        )
+        chances[i] = 0
+        schedule[i, rng.choice(n, p=chances / chances.sum())] += 1
+    return np.triu(schedule + schedule.T)
+
+
 def play(rng, odds, schedule, draws=0.0):
     """Returns match records. Equal agents draw a share ``draws`` of their games."""
     i, j = np.nonzero(schedule)

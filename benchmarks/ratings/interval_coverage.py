@@ -1,23 +1,18 @@
-"""Measures how often the ratings' 95% intervals hold the true rating, and their width.
+"""Measures how often the ratings' 95% intervals hold the truth, and their width."""
 
-Finished tables are kept in benchmarks/runs, so an interrupted run goes on from there.
-"""
-
-import argparse
 import warnings
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
-from threadpoolctl import threadpool_limits
 
-from benchmarks.common.publish import RUNS, publish
+from benchmarks.common import harness, tables
 from ribs_eval import nash
 
 from ._simulated_leagues import even_schedule, play, true_odds
 
 RESAMPLES = 200
-PERCENTILE_REPEATS = 20
+REPEATS, PERCENTILE_REPEATS = 50, 10
 
 
 @dataclass
@@ -117,76 +112,67 @@ CASES = {
 }
 
 
-def measure(case, rng, repeats):
-    """Returns whether each interval covers, and its width: (repeats, 2, 2, agents)."""
-    truth = case.draw_truth(rng).to_numpy()
-    results = np.full((repeats, 2, 2, len(truth)), np.nan)
-    for repeat in range(repeats):
-        found, resample = case.observe(rng)
+PLAN = harness.cases(table=CASES, seed=range(100, 102))
+
+
+def measure(table, seed):
+    """Returns each agent's coverage and mean width, by our and by plain intervals."""
+    case, rng = CASES[table], np.random.default_rng(seed)
+    # Simulated tables often have a shutout, or a task that all agents solve.
+    with warnings.catch_warnings(action="ignore"):
+        truth = case.draw_truth(rng).to_numpy()
+        observations = [case.observe(rng) for _ in range(REPEATS)]
+    ends = {"ours": [], "percentile": []}
+    for repeat, (found, resample) in enumerate(observations):
         ours = found.bootstrap(RESAMPLES, seed=repeat).sort_index()
-        intervals = [ours[["low", "high"]].to_numpy().T]
+        ends["ours"].append(ours[["low", "high"]].to_numpy().T)
         if resample is not None and repeat < PERCENTILE_REPEATS:
             games = (resample() for _ in range(RESAMPLES))
             ratings = [game @ nash.maxent_nash(game).col for game in games]
-            intervals.append(np.quantile(ratings, [0.025, 0.975], axis=0))
-        for k, (low, high) in enumerate(intervals):
-            covered = (low - 1e-9 <= truth) & (truth <= high + 1e-9)
-            results[repeat, k] = covered, high - low
-    return results
+            ends["percentile"].append(np.quantile(ratings, [0.025, 0.975], axis=0))
+    return {method: _judged(found, truth) for method, found in ends.items()}
 
 
-def cells(results):
-    """Formats one method's (tables, repeats, 2, agents) results."""
-    if np.isnan(results).any():
-        return " | | "
-    coverage = results[:, :, 0].mean(axis=1)
-    width = results[:, :, 1].mean()
-    return f"{coverage.mean():.1%} | {coverage.min():.0%} | {width:.2f}"
+def _judged(ends, truth):
+    if not ends:
+        return None
+    low, high = np.swapaxes(ends, 0, 1)
+    covered = (low - 1e-9 <= truth) & (truth <= high + 1e-9)
+    return np.round([covered.mean(axis=0), (high - low).mean(axis=0)], 4)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", type=int, default=3)
-    parser.add_argument("--repeats", type=int, default=50)
-    parser.add_argument("--seed", type=int, default=2, help="Tuning used 0 and 1.")
-    args = parser.parse_args()
-    folder = RUNS / "interval_coverage"
-    folder.mkdir(parents=True, exist_ok=True)
+def _cells(results, headers):
+    """Words one method's (tables, 2, agents) coverages and widths."""
+    if results[0] is None:
+        return dict.fromkeys(headers, "")
+    coverage, width = np.swapaxes(results, 0, 1)
+    cells = f"{coverage.mean():.1%}", f"{coverage.min():.0%}", f"{width.mean():.2f}"
+    return dict(zip(headers, cells, strict=True))
+
+
+def page(rows):
     lines = [
-        "# Coverage of the ratings' intervals\n",
-        "| Agents × tasks, or league | Coverage | Worst agent | Width "
-        "| Percentile: coverage | Worst agent | Width |",
-        "| --- |" + " ---: |" * 6,
+        {"Agents × tasks, or league": table}
+        | _cells(run["ours"].tolist(), ["Coverage", "Worst agent", "Width"])
+        | _cells(run["percentile"].tolist(), ["Percentile: coverage", "worst", "width"])
+        for table, run in rows.groupby("table", sort=False)
     ]
-    for number, (name, case) in enumerate(CASES.items()):
-        results = []
-        for table in range(args.tables):
-            key = [args.seed, number, table, args.repeats]
-            path = folder / f"{'_'.join(map(str, key))}.npy"
-            if not path.exists():
-                np.save(path, measure(case, np.random.default_rng(key), args.repeats))
-            results.append(np.load(path))
-        ours, percentile = np.moveaxis(results, 2, 0)
-        percentile = percentile[:, :PERCENTILE_REPEATS]
-        lines.append(f"| {name} | {cells(ours)} | {cells(percentile)} |")
-        print(lines[-1], flush=True)
-    lines.append(
-        f"\nTrue tables a row: {args.tables}. Each is observed {args.repeats} "
-        f"times with new noise, and each time `bootstrap({RESAMPLES})` gives a 95% "
-        "interval for every agent. Coverage is how often the interval holds that "
-        "agent's true rating. Worst agent is the lowest coverage of any one agent "
-        "in any of the row's tables; near 95%, each agent's coverage has a standard "
-        f"error of {np.sqrt(0.95 * 0.05 / args.repeats):.1%}. Width is the mean of "
-        "`high - low`: min-max scaled ratings lie between 0 and 1, and a league's are "
-        "log-odds. The last three columns are for the plain percentile bootstrap, "
-        "which redraws runs or games with replacement, on the first "
-        f"{PERCENTILE_REPEATS} of the same observations. The intervals "
-        "were tuned on other tables than these."
-    )
-    publish(__file__, "\n".join(lines))
+    return f"""
+# Coverage of the ratings' intervals
+
+{tables.markdown(lines)}
+
+Each row has {rows["seed"].nunique()} true tables. Each is observed {REPEATS} times with
+new noise, and each time `bootstrap({RESAMPLES})` gives a 95% interval for every agent.
+Coverage is how often the interval holds that agent's true rating. Worst agent is the
+lowest coverage of any one agent in any of the row's tables; near 95%, each agent's
+coverage has a standard error of {np.sqrt(0.95 * 0.05 / REPEATS):.1%}. Width is the mean
+of `high - low`: min-max scaled ratings lie between 0 and 1, and a league's are
+log-odds. The last three columns are for the plain percentile bootstrap, which redraws
+runs or games with replacement, on the first {PERCENTILE_REPEATS} of the same
+observations. The intervals were tuned on other tables than these.
+"""
 
 
 if __name__ == "__main__":
-    # Simulated tables often have a shutout, or a task that all agents solve.
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        main()
+    harness.run(__file__, PLAN, measure, page)

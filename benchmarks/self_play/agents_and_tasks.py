@@ -7,11 +7,10 @@ import pandas as pd
 from ribs.emitters import GaussianEmitter, IsoLineEmitter
 from ribs.schedulers import Scheduler
 
-from benchmarks.common.publish import publish
+from benchmarks.common import harness, tables
 from ribs_eval import nash, selection, study
 
 from . import _cannon
-from . import _seed_means as report
 
 ITERATIONS, AGENTS, TASKS = 200, 24, 6
 FRESH_TASKS = 30
@@ -118,32 +117,38 @@ METHODS = {
 }
 
 
-def main():
-    seeds = report.seeds(__doc__)
-    runs = {
-        name: pd.DataFrame([method(seed) for seed in seeds])
-        for name, method in METHODS.items()
-    }
-    delivered = report.table(
-        ["Training tasks", "Worst score", "Mean score", "Out of reach", "Games"],
+PLAN = harness.cases(method=METHODS, seed=harness.SEEDS)
+
+
+def measure(method, seed):
+    return METHODS[method](seed)
+
+
+def page(rows):
+    runs, seeds = dict(list(rows.groupby("method", sort=False))), rows["seed"].unique()
+    delivered = tables.markdown(
         [
-            [
-                name,
-                report.mean(r["worst"]),
-                report.mean(r["mean"]),
-                f"{r['wasted'].mean():.0%}",
-                f"{r['games'].mean():,.0f}",
-            ]
-            for name, r in runs.items()
-        ],
+            {
+                "Training tasks": method,
+                "Worst score": tables.mean(run["worst"]),
+                "Mean score": tables.mean(run["mean"]),
+                "Out of reach": f"{run['wasted'].mean():.0%}",
+                "Games": f"{run['games'].mean():,.0f}",
+            }
+            for method, run in runs.items()
+        ]
     )
-    hindsight = report.table(
-        ["Training tasks", "Worst score of the best agent", "Of the best mix"],
-        [[k, report.mean(r["agent"]), report.mean(r["mix"])] for k, r in runs.items()],
+    hindsight = tables.markdown(
+        [
+            {
+                "Training tasks": method,
+                "Worst score of the best agent": tables.mean(run["agent"]),
+                "Of the best mix": tables.mean(run["mix"]),
+            }
+            for method, run in runs.items()
+        ]
     )
-    publish(
-        __file__,
-        f"""
+    return f"""
 # Agents and tasks
 
 Scores run from 0 to 1 on {len(HELD_OUT)} held-out tasks, all within reach; higher is
@@ -178,9 +183,8 @@ Each of {ITERATIONS} iterations evaluates {AGENTS} agents and {TASKS} tasks or, 
 tasks are random, {AGENTS + TASKS} agents. Random tasks are 100 drawn once, or
 {FRESH_TASKS} drawn in each iteration, on which the elites are rescored too. Parents are
 uniform, except in the equilibrium methods, where 30% are.
-""",
-    )
+"""
 
 
 if __name__ == "__main__":
-    main()
+    harness.run(__file__, PLAN, measure, page)

@@ -1,4 +1,15 @@
-"""The maximum-entropy equilibrium of a zero-sum matrix game."""
+"""The maximum-entropy equilibrium of a zero-sum matrix game.
+
+1. A method for dense matrices finds the supports of an equilibrium, and a linear solve
+   on them gives the weights. By size, that is the simplex method, an interior-point
+   method, or a first-order method. The last is several times as fast, but fails on
+   games with copies, low rank or unlike scales, which then take up to twice as long.
+2. If a check proves that this is the only equilibrium, it is the answer. If it is no
+   equilibrium, HiGHS solves the game's linear program instead.
+3. Where there may be several equilibria, a linear program finds every strategy that one
+   of them plays, and Newton steps maximise entropy over those. If they stall, cvxpy
+   solves that program with Clarabel, and they refine its answer.
+"""
 
 from typing import Literal
 

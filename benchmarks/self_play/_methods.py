@@ -1,4 +1,4 @@
-"""The games of the self-play benchmarks, and the methods that play each."""
+"""The games of the self-play benchmark, and the methods that play each."""
 
 import time
 from functools import cache, partial
@@ -8,7 +8,7 @@ from ribs.emitters import EvolutionStrategyEmitter, GaussianEmitter
 from ribs.schedulers import Scheduler
 
 from ribs_eval import NashArchive, nash, study
-from ribs_eval.selection import AntitheticEmitter, SelfPlayProgress
+from ribs_eval.selection import AntitheticEmitter, SelfPlayProgress, nash_portfolio
 
 from . import _blotto, _poker
 from ._psro import cma_oracle, coin_oracle, psro
@@ -17,15 +17,15 @@ kuhn, leduc = cache(_poker.Kuhn), cache(_poker.Leduc)
 
 
 class Counted:
-    """A payoff function that counts its games, and the seconds that they take."""
+    """A payoff function that counts its games, and the CPU seconds that they take."""
 
     def __init__(self, play):
         self.play, self.games, self.seconds = play, 0, 0.0
 
     def __call__(self, solutions, opponents):
-        start = time.perf_counter()
+        start = time.process_time()
         payoffs = self.play(solutions, opponents)
-        self.seconds += time.perf_counter() - start
+        self.seconds += time.process_time() - start
         self.games += payoffs.size
         return payoffs
 
@@ -35,11 +35,11 @@ class Counted:
 # returns the average of its mixes.
 
 
-def self_play(game, play, seed, emitter, every=None, join=False, grid=None, **options):
+def self_play(game, play, seed, search, every=None, join=False, grid=None, **options):
     seeds = study.spawn_seeds(seed, 3, "self-play")
     cells = game.grid(seeds[0], **grid or {})
     archive = NashArchive(cells, payoff=play, tie=0, seed=seeds[1], **options)
-    scheduler = Scheduler(archive, [emitter(game, archive, seeds[2])])
+    scheduler = search(game, archive, seeds[2])
     progress = SelfPlayProgress(archive, game.exploitability, every=every or 1)
     average = None
     while True:
@@ -61,10 +61,17 @@ def _equilibrium(game, elites):
     return solutions, nash.maxent_nash(game.payoff).row
 
 
-def poker_psro(game, play, seed, repeats=1, **options):
-    oracle = cma_oracle(game.x0, **options)
+def poker_psro(game, play, seed, repeats=1, every=None, **options):
+    oracle, history = cma_oracle(game.x0, **options), []
     for mix in psro(play, game.x0, oracle, np.random.default_rng(seed), repeats):
-        yield [partial(tuple, mix)]
+        history.append((play.games, mix))
+        later = [mix for games, mix in history if games >= play.games / 2]
+        yield [partial(tuple, mix), *([partial(_average, later)] if every else [])]
+
+
+def _average(mixes):
+    solutions, weights = map(np.concatenate, zip(*mixes, strict=True))
+    return solutions, weights / len(mixes)
 
 
 def blotto_psro(game, play, seed):
@@ -74,19 +81,27 @@ def blotto_psro(game, play, seed):
 
 
 def gaussian(game, archive, seed, sigma=0.3):
-    return GaussianEmitter(archive, x0=game.x0, sigma=sigma, batch_size=16, seed=seed)
+    emitter = GaussianEmitter(
+        archive, x0=game.x0, sigma=sigma, batch_size=16, seed=seed
+    )
+    return Scheduler(archive, [emitter])
+
+
+def portfolio(game, archive, seed, sigma):
+    return nash_portfolio(archive, x0=game.x0, sigma=sigma, batch_size=16, seed=seed)
 
 
 def coins(game, archive, seed):
-    return _blotto.CoinMover(archive, 30, seed)
+    return Scheduler(archive, [_blotto.CoinMover(archive, 30, seed)])
 
 
 def antithetic(game, archive, seed):
-    return AntitheticEmitter(archive, x0=game.x0, sigma=1, seed=seed)
+    emitter = AntitheticEmitter(archive, x0=game.x0, sigma=1, seed=seed)
+    return Scheduler(archive, [emitter])
 
 
 def cma(game, archive, seed, ranker="obj"):
-    return EvolutionStrategyEmitter(
+    emitter = EvolutionStrategyEmitter(
         archive,
         x0=game.x0,
         sigma0=0.5,
@@ -97,17 +112,18 @@ def cma(game, archive, seed, ranker="obj"):
         batch_size=200,
         seed=seed,
     )
+    return Scheduler(archive, [emitter])
 
 
-def _with(emitter, **options):
-    return partial(self_play, emitter=emitter, **options)
+def _with(search, **options):
+    return partial(self_play, search=search, **options)
 
 
-def _shared(emitter):
+def _shared(search):
     return {
-        "all elites equally": _with(emitter, rule="uniform", exploration=1),
-        "the best elite": _with(emitter, rule="greedy", exploration=1),
-        "equilibrium": _with(emitter),
+        "all elites equally": _with(search, rule="uniform", exploration=1),
+        "the best elite": _with(search, rule="greedy", exploration=1),
+        "equilibrium": _with(search),
     }
 
 
@@ -127,7 +143,12 @@ BENCHMARKS = {
         [10_000, 30_000],
         {
             "PSRO": partial(
-                poker_psro, sigma=1, batch_size=32, generations=15, separable=True
+                poker_psro,
+                sigma=1,
+                batch_size=32,
+                generations=15,
+                separable=True,
+                every=1,
             ),
             **_shared(antithetic),
             "`memory=True`": _with(antithetic, memory=True, every=500),
@@ -146,12 +167,23 @@ BENCHMARKS = {
         [30_000, 100_000, 400_000],
         {
             "PSRO": partial(
-                poker_psro, sigma=0.5, batch_size=32, generations=15, repeats=50
+                poker_psro,
+                sigma=0.5,
+                batch_size=32,
+                generations=15,
+                repeats=50,
+                every=1,
             ),
             **_shared(gaussian),
             "`noisy=True`": _with(gaussian, noisy=True, every=2000),
             "`noisy=True`, σ = 1": _with(
                 partial(gaussian, sigma=1), noisy=True, every=2000
+            ),
+            "`noisy=True`, portfolio": _with(
+                partial(portfolio, sigma=0.3), noisy=True, every=2000
+            ),
+            "`noisy=True`, portfolio, σ = 1": _with(
+                partial(portfolio, sigma=1), noisy=True, every=2000
             ),
         },
     ),
@@ -191,3 +223,14 @@ def run(benchmark, method, seed):
             if len(curve) == len(budgets):
                 return curve
         last = mixes
+
+
+def overhead(benchmark, method, seed, games):
+    """Returns the CPU seconds outside the payoff function for so many games."""
+    make, payoff, _, methods = BENCHMARKS[benchmark]
+    game = make()
+    play, start = Counted(payoff(game, seed)), time.process_time()
+    for _ in methods[method](game, play, seed, every=None):  # No exploitability.
+        if play.games >= games:
+            break
+    return (time.process_time() - start - play.seconds) * games / play.games

@@ -252,16 +252,18 @@ def test_a_loop_goes_on_after_a_game_that_failed(lab):
     assert_equal(*outcomes)
 
 
-def test_the_manual(capsys):
+@pytest.mark.filterwarnings("error")
+def test_the_manual():
     page = (Path(__file__).parents[3] / "docs" / "self-play.md").read_text("utf-8")
     names = {}
     for snippet in re.findall(r"```python\n(.*?)```", page, re.S):
         exec(snippet, names)
-    (shown,) = re.findall(r"```text\n(.*?)```", page, re.S)
-    assert capsys.readouterr().out == shown
-    assert names["archive"].data("objective").max() == 0
+    players, weights = names["progress"].average_mix()
+    skills = weights @ players.clip(0, 1)
+    assert np.ptp(skills) < 0.1  # Only equal skills cannot be exploited.
     assert len(names["progress"].history()) > 2
-    assert names["agents"].games_played == names["tasks"].games_played > 0
+    assert names["seekers"].games_played == names["hiders"].games_played > 0
+    assert_allclose(names["task_weights"].sum(), 1)
 
 
 class TestRefusals:

@@ -86,8 +86,13 @@ def test_objectives_stay_current_in_a_loop(lab, kind, join):
         with pytest.raises(ValueError, match="SlidingBoundariesArchive cannot be"):
             lab.run(scheduler, 1, against(archive, join))
         return
-    lab.run(scheduler, 5, against(archive, join))
-    before = by_solution(archive)
+    lab.run(scheduler, 4, against(archive, join))
+    for _ in range(10):  # Until a tell moves the mix, which leaves objectives stale.
+        lab.run(scheduler, 1, against(archive, join))
+        before = by_solution(archive)
+        elites, stored = archive.data(["solution", "objective"], "tuple")
+        if not np.allclose(stored, play(elites, elites) @ archive.probabilities):
+            break
     archive.rescore()
     for field in ("solution", "measures"):
         assert_array_equal(by_solution(archive)[field], before[field])

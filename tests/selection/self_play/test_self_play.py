@@ -86,22 +86,21 @@ def test_objectives_stay_current_in_a_loop(lab, kind, join):
         with pytest.raises(ValueError, match="SlidingBoundariesArchive cannot be"):
             lab.run(scheduler, 1, against(archive, join))
         return
-    lab.run(scheduler, 4, against(archive, join))
-    for _ in range(10):  # Until a tell moves the mix, which leaves objectives stale.
+    stale = []
+    for _ in range(5):
         lab.run(scheduler, 1, against(archive, join))
         before = by_solution(archive)
-        elites, stored = archive.data(["solution", "objective"], "tuple")
-        if not np.allclose(stored, play(elites, elites) @ archive.probabilities):
-            break
-    archive.rescore()
-    for field in ("solution", "measures"):
-        assert_array_equal(by_solution(archive)[field], before[field])
+        archive.rescore()
+        after = by_solution(archive)
+        for field in ("solution", "measures"):
+            assert_array_equal(after[field], before[field])
+        stale.append(not np.allclose(after["objective"], before["objective"]))
+        elites = archive.data("solution")
+        expected = play(elites, elites) @ archive.probabilities
+        assert_allclose(archive.data("objective"), expected, atol=1e-6)
+        assert expected.max() < 1e-6
     if not join:  # A batch that joined has moved the mix already.
-        assert not np.allclose(by_solution(archive)["objective"], before["objective"])
-    elites = archive.data("solution")
-    expected = play(elites, elites) @ archive.probabilities
-    assert_allclose(archive.data("objective"), expected, atol=1e-6)
-    assert expected.max() < 1e-6
+        assert any(stale[1:])
 
 
 def test_rescoring_keeps_extra_fields_and_categories():

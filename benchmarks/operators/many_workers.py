@@ -56,7 +56,7 @@ def any_order(domain, scheduler, episodes, clock):
 
 LOOPS = {"lockstep": lockstep, "any_order": any_order}
 PLAN = harness.cases(
-    domain=DOMAINS, loop=LOOPS, evaluations=[EVALUATIONS], seed=harness.SEEDS
+    domain=DOMAINS, loop=LOOPS, evaluations=[EVALUATIONS], seed=harness.SEEDS[:3]
 )
 
 

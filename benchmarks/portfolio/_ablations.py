@@ -42,6 +42,7 @@ ABLATIONS = {
     "evolution strategies alone": partial(portfolio, keep=lambda n: "CMA" in n),
     "operators alone": partial(portfolio, keep=lambda n: "CMA" not in n),
     "without crossover": partial(portfolio, keep=lambda n: "crossover" not in n),
+    "without inverse regression": partial(portfolio, without=["inverse regression"]),
     "equal weights": partial(portfolio, rule="uniform"),
     "greedy choice": partial(portfolio, rule="greedy"),
     "σ / 10": partial(portfolio, factor=0.1),

@@ -1,17 +1,21 @@
-"""The portfolio at full length with many measures, against DMS's published scores."""
+"""The portfolio with 50 measures, against the published score of DMS."""
 
 from benchmarks.common import harness
 from benchmarks.common.search import search
-from benchmarks.common.tables import markdown
+from benchmarks.common.tables import markdown, mean
 from ribs_eval import study
 
 from ._suite import many_measures
 
-EVALUATIONS = 5_400_000
-# By the number of measures: the final QD score per cell and the coverage in the paper
-# on Discount Model Search (ICLR 2026).
-PUBLISHED = {50: (69.9, 0.87)}
-PLAN = harness.cases(measures=PUBLISHED, evaluations=[EVALUATIONS], seed=[100])
+MEASURES, EVALUATIONS = 50, 108_000
+# From the paper on Discount Model Search (ICLR 2026).
+PUBLISHED = {
+    "Search": "DMS, published",
+    "Evaluations": "5,400,000",
+    "QD score per cell": "69.9",
+    "Coverage": "87%",
+}
+PLAN = harness.cases(measures=[MEASURES], evaluations=[EVALUATIONS], seed=harness.SEEDS)
 
 
 def measure(measures, evaluations, seed):
@@ -20,27 +24,26 @@ def measure(measures, evaluations, seed):
 
 
 def page(rows):
-    def line(row):
-        score, coverage = PUBLISHED[row.measures]
-        return {
-            "Measures": str(row.measures),
-            "Portfolio after a tenth": f"{row.curve[len(row.curve) // 10 - 1]:.1f}",
-            "Portfolio": f"{row.qd_score:.1f} ({row.coverage:.0%})",
-            "DMS, published": f"{score} ({coverage:.0%})",
-        }
-
+    ours = {
+        "Search": "`nash_portfolio`",
+        "Evaluations": f"{EVALUATIONS:,}",
+        "QD score per cell": mean(rows["qd_score"], 1),
+        "Coverage": f"{rows['coverage'].mean():.0%}",
+    }
     return f"""
-# Many measures at full length
+# {MEASURES} measures
 
-The final QD score per cell, and in parentheses the coverage, after {EVALUATIONS:,}
-evaluations of the sphere with 100 parameters. Each measure sums an equal part of the
-parameters, and there are 10,000 k-means cells.
+The sphere has 100 parameters, each measure sums an equal part of them, and there are
+10,000 k-means cells. The portfolio's figures are means over {len(rows)} seeds, with a
+95% interval. A QD score cannot fall, so a longer run would end at least as high.
 
-{markdown([line(row) for row in rows.itertuples()])}
+{markdown([ours, PUBLISHED])}
 
-The portfolio's figures are from one seed. Those of Discount Model Search (DMS) are from
-its paper (ICLR 2026), whose k-means placed other cells than ours. For both searches on
-the same cells, in shorter runs, see [the portfolio's page](portfolio.md).
+The figures of Discount Model Search (DMS) are from its paper (ICLR 2026), whose k-means
+placed other cells than ours. For both searches on the same cells, with 10 measures, see
+[the portfolio's page](portfolio.md). The portfolio was tuned on this sphere, with seeds
+from 1,000 up. Its measures are linear in the parameters over much of their range, which
+suits the portfolio's inverse regression.
 """
 
 

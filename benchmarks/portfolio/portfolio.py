@@ -12,7 +12,7 @@ from ._suite import MANY, PROBLEMS, SUITE
 OURS = "nash_portfolio"
 RIVALS = ["map_elites", "line_map_elites", "me_map_elites", "cma_mae"]
 ALGORITHMS = study.ALGORITHMS | ABLATIONS | {"dms": dms}
-ABLATED = {"sphere": 108_000, "rotated sphere": 108_000, "maze": 54_000}
+ABLATED = {"sphere": 54_000, "rotated sphere": 54_000, "maze": 54_000}
 ABLATION_SEEDS = harness.SEEDS[:3]
 
 
@@ -21,7 +21,7 @@ def _cases():
     for name, problem in SUITE.items():
         plan += harness.cases(
             domain=[name],
-            algorithm=[*RIVALS, *["dms"] * (name == MANY), OURS],
+            algorithm=[*(["cma_mae", "dms"] if name == MANY else RIVALS), OURS],
             evaluations=[problem.evaluations],
             seed=problem.seeds,
         )
@@ -97,8 +97,8 @@ def page(rows):
 ![QD score against evaluations: the mean, and the range over seeds](portfolio.png)
 
 The [portfolio](../../docs/portfolio.md) has its default options. The rivals are
-`{"`, `".join(RIVALS)}`, at pyribs' published settings. With 10 measures, pyribs'
-[Discount Model Search](../portfolio/_dms.py) (`dms`), which is made for many measures, joins them.
+`{"`, `".join(RIVALS)}`, at pyribs' published settings. With 10 measures they are `cma_mae` and pyribs'
+[Discount Model Search](../portfolio/_dms.py) (`dms`), which is made for many measures.
 Each cell names the rival with the greatest mean. Brackets hold [95% intervals](../../docs/comparisons.md).
 
 {table}
@@ -107,7 +107,7 @@ Over the {len(leads)} domains with two or three measures, the geometric mean of 
 
 These runs are short: pyribs' own table has 5,400,000 evaluations, and `cma_mae` and `dms` are slow
 starters, so the ratios shrink in longer runs. The half cheetah's figures describe the very start of a search.
-For longer runs see [many measures](many_measures.md), and for luck in a simulator's scores see [noise](noise.md).
+For 50 measures see [many measures](many_measures.md), and for luck in a simulator's scores see [noise](noise.md).
 
 Seeds count from {rows["seed"].min()}. The portfolio was tuned on seeds from 1,000 up, and never on valley. Batches have
 540 solutions, and 108 on the half cheetah, where CMA-MAE and the bandit run 3 emitters in place of 15.

@@ -97,6 +97,19 @@ def _runnable(
     help="Evaluate each final elite N more times, for corrected scores.",
 )
 @click.option(
+    "--corrected-points",
+    metavar="K",
+    default=0,
+    help="With --reevaluations, also correct the score at K points of each run, for a "
+    "corrected AUC.",
+)
+@click.option(
+    "--corrected-by",
+    type=click.Choice(["mean", "median"]),
+    default="mean",
+    help="What places a reevaluated elite.",
+)
+@click.option(
     "--no-solutions",
     is_flag=True,
     help="Store neither the elites' solutions nor the state of finished runs.",

@@ -59,6 +59,16 @@ def test_default_algorithms_that_cannot_use_operators_are_left_out(bench):
     assert set(curves.groupby(["algorithm", "seed"]).size()) <= {6, 7}
 
 
+def test_a_noisy_domain_is_corrected_during_its_runs(bench):
+    noisy = "--domains noisy_arm --algorithms extract_me --batch-size 20 --seeds 1"
+    options = "--evaluations 100 --reevaluations 3 --corrected-points 2"
+    result = bench(f"{noisy} {options} --corrected-by median --shard 0/1")
+    assert result.exit_code == 0
+    run = analysis.read_study("ribs-eval-results").iloc[0]
+    assert (run["corrected_points"], run["corrected_by"]) == (2, "median")
+    assert run["corrected_auc"] > 0
+
+
 def test_shards_then_one_algorithm(bench):
     for index in range(3):
         result = bench(f"--algorithms map_elites --shard {index}/3")
@@ -123,6 +133,7 @@ def test_a_failed_run_exits_with_1_after_the_others(bench, tmp_path, monkeypatch
         ("--domains pangram --baseline cma_mae", "On pangram, cma_mae makes its own"),
         ("--algorithms me_map_elites --batch-size 10", "me_map_elites has emitters"),
         ("--batch-size 0", "--batch-size"),
+        ("--corrected-points 4", "reevaluations"),
     ],
 )
 def test_an_input_error_is_one_line(bench, tmp_path, arguments, message):

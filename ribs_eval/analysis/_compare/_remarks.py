@@ -85,20 +85,20 @@ def on_noise(runs: pd.DataFrame) -> Iterator[str]:
         means = group.groupby("algorithm", sort=False)[[CORRECTED, *claimed]].mean()
         # Single precision, so that rounding breaks no tie.
         ranks = means.astype("float32").rank(method="min", ascending=False)
-        changes = []
+        changes: dict[str, list[str]] = {}
         for name in claimed:
             # The greatest fall, and of equal ones that from the highest place.
             fall = (ranks[CORRECTED] - ranks[name])[ranks[name].sort_values().index]
             if fall.max() > 0:
                 old, new = ranks.loc[fall.idxmax(), [name, CORRECTED]]
-                changes.append(
-                    f"{quote(fall.idxmax())} falls from place {old:.0f} by "
-                    f"{metric(name).title} to place {new:.0f}"
+                text = f"{quote(fall.idxmax())} falls to place {new:.0f} from"
+                changes.setdefault(text, []).append(
+                    f"{old:.0f} by {metric(name).title}"
                 )
-        if changes:
+        if falls := [f"{text} {' and '.join(old)}" for text, old in changes.items()]:
             yield (
                 f"On {quote(domain)}, the ranking by corrected QD score disagrees with "
-                f"the uncorrected one, which includes luck: {'; '.join(changes)}."
+                f"the uncorrected one, which includes luck: {'; '.join(falls)}."
             )
 
 

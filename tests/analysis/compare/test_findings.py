@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ribs_eval.analysis import compare, write_report
+from ribs_eval import study
+from ribs_eval.analysis import compare, read_study, write_report
 
 pytestmark = pytest.mark.filterwarnings("error")
 # Claimed and corrected scores.
@@ -36,7 +37,9 @@ def test_corrected_scores_lead_everywhere(tmp_path):
     profile = pd.read_csv(tmp_path / "profile.csv").query("relative_score > 0.9")
     assert {*profile.query("share_of_runs > 0")["algorithm"]} == {"careful"}
     assert repr(result).startswith("By corrected QD score, 'careful' ranks first")
-    assert "'lucky' falls from place 1 by AUC to place 3" in result.remarks[0]
+    assert (
+        "'lucky' falls to place 3 from 1 by QD score and 1 by AUC" in result.remarks[0]
+    )
     assert (tmp_path / "final-corrected_qd_score.pdf").exists()
 
 
@@ -122,3 +125,54 @@ def test_corrected_curves_can_be_cut_and_rescored():
     assert scores(budget=30) == [3, 80]
     assert scores(offset=-1) == [6, 180]
     assert "include luck" in compare(curves, budget=10).remarks[0]
+
+
+def noisy(solutions, seeds):
+    noise = np.remainder(seeds, 11) / 10
+    objective = np.where(noise == 1, np.nan, np.tanh(solutions[:, 2]) + 1 + noise)
+    return objective, np.tanh(solutions[:, :2]) + noise[:, None] - 0.5
+
+
+def noisy_study(folder, offset=0, evaluations=2160, **options):
+    shape = {"solution_dim": 3, "ranges": [(-1, 1)] * 2, "dims": (4, 4)}
+    domain = study.Domain(
+        noisy, stochastic=True, on_failure="skip", qd_score_offset=offset, **shape
+    )
+    options |= {"seeds": 2, "evaluations": evaluations, "jobs": 1, "progress": False}
+    study.run_study(folder, {"d": domain}, ["map_elites"], **options)
+    return folder
+
+
+def test_a_study_with_corrected_points(tmp_path):
+    correction = {"reevaluations": 3, "corrected_points": 2}
+    folder = noisy_study(tmp_path / "study", **correction)
+    runs, curves = read_study(folder), read_study(folder, curves=True)
+    result = write_report(folder, tmp_path, curves=["corrected_qd_score"])
+    for name in ["failures", "extra_evaluations", "own_cell_share", "corrected_auc"]:
+        assert result.summary[name][0] == pytest.approx(runs[name].mean())
+    curve = pd.read_csv(tmp_path / "curves-corrected_qd_score.csv").iloc[-1]
+    assert curve["corrected_qd_score"] == pytest.approx(
+        runs["corrected_qd_score"].mean()
+    )
+    filled = pd.read_csv(tmp_path / "ccdf.csv")["coverage"][0]
+    assert filled == pytest.approx(runs["corrected_coverage"].mean(), abs=1.01 / 32)
+
+    names = ["corrected_qd_score", "corrected_auc"]
+    shifted = read_study(noisy_study(tmp_path / "shifted", offset=-2, **correction))
+    half = curves.query("evaluations == 1080")["corrected_qd_score"].to_numpy()
+    for road in [folder, curves]:
+        np.testing.assert_allclose(compare(road).runs[names], runs[names])
+        np.testing.assert_allclose(compare(road, offset=-2).runs[names], shifted[names])
+        cut = compare(road, budget=1080).runs[names]
+        np.testing.assert_allclose(cut, np.outer(half, [1, 1080]))
+    assert "corrected_auc" not in compare(runs, offset=-2).runs
+    with pytest.warns(UserWarning, match="reference archive"):
+        moved = compare(folder, reference=(4, 4)).runs
+    np.testing.assert_allclose(moved[names[0]], runs[names[0]])
+    assert not {"corrected_auc", "own_cell_share"} & {*moved}
+
+
+def test_a_noisy_study_without_reevaluations_gets_the_remark(tmp_path):
+    folder = noisy_study(tmp_path, evaluations=1080)
+    for road in [folder, read_study(folder), read_study(folder, curves=True)]:
+        assert "'d' include luck" in compare(road).remarks[0]

@@ -26,7 +26,14 @@ from ._source import Context, Solutions, Source
 from ._space import MeasureSpace
 from ._start import SpaceFilling, Start
 from ._strategies import StrategyPool
-from ._tuning import FIRST_SAMPLE, REMEMBERED, REMEMBERED_REAL
+from ._tuning import (
+    FIRST_SAMPLE,
+    LEADING_STRATEGY_SHARES,
+    LEAST_STRATEGY_SHARE,
+    REMEMBERED,
+    REMEMBERED_REAL,
+    STRATEGY_BATCHES,
+)
 from ._user_operators import UserOperator, Vary, as_solutions, solution_shape
 
 _STRATEGIES, _SAMPLE, _SURROGATE = "CMA-ES", "space-filling", "surrogate"
@@ -144,8 +151,11 @@ def nash_portfolio(
     context = Context(searched, space, measures, parents, seen, rng)
 
     own = _own_operators(context, operators)
-    leads = real and not surrogate
-    sources = own | _built_in_sources(context, batch_size, without, leads=leads)
+    least = LEAST_STRATEGY_SHARE
+    if real and not surrogate:
+        size = 0 if noisy else batch_size
+        least = float(np.interp(size, STRATEGY_BATCHES, LEADING_STRATEGY_SHARES))
+    sources = own | _built_in_sources(context, batch_size, without, least)
     if space and len(sources) == len(own):
         space.steps = None  # Then nothing but the user's operators varies a solution.
     if not sources:
@@ -259,7 +269,7 @@ def _own_operators(context: Context, operators: Any) -> dict[str, Source]:
 
 
 def _built_in_sources(
-    context: Context, batch_size: int, without: Collection[str], *, leads: bool
+    context: Context, batch_size: int, without: Collection[str], least_share: float
 ) -> dict[str, Source]:
     without = [without] if isinstance(without, str) else without
     if unknown := [name for name in without if name not in _BUILT_IN]:
@@ -276,7 +286,7 @@ def _built_in_sources(
     if not space.category.all():
         sources[_INVERSE] = InverseRegression(context)
         gaussian = operators["Gaussian"]
-        sources[_STRATEGIES] = StrategyPool(context, gaussian, batch_size, leads)
+        sources[_STRATEGIES] = StrategyPool(context, gaussian, batch_size, least_share)
     return {name: source for name, source in sources.items() if name not in without}
 
 

@@ -18,10 +18,8 @@ from ._tuning import (
     GREATEST_STRATEGY_SHARE,
     IMPROVEMENT_MEMORY,
     LARGEST_POPULATION,
-    LEADING_STRATEGY_SHARE,
     LEARNING_RATE,
     LEAST_GENERATIONS,
-    LEAST_STRATEGY_SHARE,
     LOSING_SHARE,
     POPULATIONS_PER_BATCH,
     RESTART_SPREAD,
@@ -118,11 +116,15 @@ class StrategyPool(Source):
         context: What the sources share.
         gaussian: The operator whose step sizes a new strategy takes.
         batch_size: The usual size of a proposal.
-        leads: Whether it keeps much of the batch even without gains.
+        least_share: What it keeps of the batch even without gains.
     """
 
     def __init__(
-        self, context: Context, gaussian: BuiltInOperator, batch_size: int, leads: bool
+        self,
+        context: Context,
+        gaussian: BuiltInOperator,
+        batch_size: int,
+        least_share: float,
     ) -> None:
         default = 4 + int(3 * np.log(np.count_nonzero(~context.parameters.category)))
         self._population = min(
@@ -130,9 +132,7 @@ class StrategyPool(Source):
         )
         self._context = context
         self._gaussian = gaussian
-        self._least_share = LEAST_STRATEGY_SHARE
-        if leads:
-            self._least_share = float(np.interp(batch_size, *LEADING_STRATEGY_SHARE))
+        self._least_share = least_share
         self._baseline = SmoothBaseline(context.archive, LEARNING_RATE)
         self._strategies: list[Strategy] = []
         self._serials: list[int] = []

@@ -46,8 +46,9 @@ ENOUGH_RESULTS = 0.7
 
 # The strategies repay stretches without gain, and the operators live on what they find,
 # so neither may starve. The strategies' least share goes by the batch size, as a small
-# batch stands for a budget too short for them to adapt.
-LEADING_STRATEGY_SHARE = ((16, 64), (0.3, 0.5))
+# batch stands for a budget too short for them to adapt. Under noise it is the lesser.
+STRATEGY_BATCHES = (16, 64)
+LEADING_STRATEGY_SHARES = (0.3, 0.5)
 GREATEST_STRATEGY_SHARE = 0.85
 # Beside a model or the user's operators, or among whole numbers, they must earn more.
 LEAST_STRATEGY_SHARE = 0.03

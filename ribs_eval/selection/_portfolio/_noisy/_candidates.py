@@ -12,7 +12,7 @@ from ribs_eval.selection._geometry import Floats
 from ribs_eval.selection._portfolio._duplicates import solution_keys
 from ribs_eval.selection._portfolio._source import Rows
 
-from ._estimates import Estimate
+from ._estimates import Estimate, Sample
 
 
 class Candidates(Stored):
@@ -39,12 +39,13 @@ class Candidates(Stored):
                 ("number", np.int64),  # In order of arrival.
                 ("waiting", np.int32),  # Repeats under way.
                 ("failures", np.int32),
+                ("near_freedom", float),
                 ("cell", np.int64),
                 ("chance", float),  # That it counts in that cell.
                 ("point", np.float32, (inputs,)),  # What the regression knows it by.
                 *(
                     (name, float, (columns,))
-                    for name in ["predicted", "nominal", "nearby"]
+                    for name in ["predicted", "nominal", "near_squares"]
                 ),
                 *((name, float, (columns,)) for name in Estimate._fields),
             ],
@@ -59,6 +60,17 @@ class Candidates(Stored):
     def in_use(self) -> Rows:
         """The rows that have a result."""
         return np.flatnonzero(self.means.count)
+
+    def sample(self, rows: Rows) -> Sample:
+        """Returns the results in some rows."""
+        own = (
+            self.means.count[rows, None],
+            self.means.mean[rows],
+            self.means.squares[rows],
+        )
+        return Sample(
+            *own, self["near_squares"][rows], self["near_freedom"][rows, None]
+        )
 
     def estimate(self, rows: Rows) -> Estimate:
         """Returns the estimates in some rows."""
@@ -97,7 +109,7 @@ class Candidates(Stored):
         self["key"][rows] = np.take(keys, new)
         self["number"][rows] = self.arrivals + np.arange(len(new))
         self["point"][rows] = points[new]
-        self["nominal"][rows], self["nearby"][rows] = np.inf, 1.0
+        self["nominal"][rows] = np.inf
         self.arrivals += len(new)
         self._rows.update(zip(self["key"][rows].tolist(), rows.tolist(), strict=True))
         return np.array([self._rows[key] for key in keys], dtype=np.intp), new

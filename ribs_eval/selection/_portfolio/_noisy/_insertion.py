@@ -13,34 +13,27 @@ from ribs_eval.selection._geometry import Floats, coordinates
 from ribs_eval.selection._portfolio._insertion import Inserted
 from ribs_eval.selection._portfolio._source import Context, Rows
 from ribs_eval.selection._portfolio._user_operators import solution_shape
-from ribs_eval.selection._snapshot import empty_cell_objective
 
 from . import _regression
 from ._candidates import Candidates
+from ._cells import CellChances
 from ._estimates import ErrorModel, Estimate
+from ._ranking import Ranking
 from ._tuning import (
     DEPTH,
-    DRIFT,
-    ELITE_LEAD,
-    FAR_RESULTS,
-    LOOK_AHEAD,
     MOST_KNOWN,
     NEIGHBOURS,
-    PROMISE,
     RECENT,
     STALE_FACTOR,
 )
-from ._values import CellChances, expected_excess, revisions, values
 
 
 class NoisyInsertion(Stored):
     """Keeps the archive filled with each cell's most valuable candidate.
 
-    A candidate's value is its estimated objective over that of an empty cell, times the
-    chance that its true measures lie in the cell: what it adds to the corrected score.
-
     Attributes:
         candidates: The solutions that it keeps.
+        ranking: Has their values.
         errors: What it has learned of the noise.
     """
 
@@ -59,14 +52,11 @@ class NoisyInsertion(Stored):
         )
         self.candidates = Candidates(archive, int(size))
         self.errors = ErrorModel(1 + archive.measure_dim)
+        # The least and the greatest result, beyond which no estimate may lie.
+        self._extremes = np.zeros((0, 1 + archive.measure_dim))
         self._cell_chances = CellChances(archive)
         self._learned = np.zeros((2, 1 + archive.measure_dim))  # At the last renewal.
-        self._floor = float(archive.qd_score_offset)
-        # For each cell, the two greatest values; 0 stands for no candidate.
-        self._best, self._second = np.zeros((2, archive.cells))
-        self._lost = (
-            1.0  # The chance that an elite which leaves its cell counts nowhere.
-        )
+        self.ranking = Ranking(self.candidates, float(archive.qd_score_offset))
         self._stats: Any = None
 
     def add(self, data: dict[str, NDArray[Any]]) -> Inserted:
@@ -76,11 +66,9 @@ class NoisyInsertion(Stored):
         rows, new = self._record(data)
         table, firsts = self.candidates, rows[new]
         cells = table["cell"][firsts]
-        gaps = self._values(firsts) - self._best[cells]
-        promise = expected_excess(np.abs(gaps), self._revisions(firsts, LOOK_AHEAD[-1]))
-        gains = np.where(self._best[cells] == 0, gaps, np.maximum(gaps, 0.0))
-        gains += PROMISE * promise
-        order = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains)]
+        gains = self.ranking.arrival_gains(firsts)
+        order = np.argsort(-gains, kind="stable")
+        order = order[gains[order] != 0]
         # Of several for one cell, only the best adds anything.
         order = order[np.unique(cells[order], return_index=True)[1]]
         winners = Winners(new[order], cells[order], gains[order])
@@ -93,7 +81,6 @@ class NoisyInsertion(Stored):
         archive, table = self._context.archive, self.candidates
         if archive.stats is self._stats:
             return
-        self._best, self._second = np.zeros((2, archive.cells))
         data = {name: archive.data(name) for name in table.fields}
         if archive.empty:
             table.drop(table.in_use)
@@ -102,19 +89,6 @@ class NoisyInsertion(Stored):
         if len(table.in_use):
             self._estimate(table.in_use)
         self._fill_archive()
-
-    def repeat_gains(self, rows: Rows) -> Floats:
-        """Returns what a repeat of each is expected to add to the corrected score."""
-        cells, own = self.candidates["cell"][rows], self._values(rows)
-        leads = own >= self._best[cells]
-        gaps = np.abs(own - np.where(leads, self._second[cells], self._best[cells]))
-        waiting, gains = self.candidates["waiting"][rows], []
-        for repeats in LOOK_AHEAD:
-            deviations = self._revisions(rows, repeats)
-            near = np.where(leads, np.minimum(gaps, ELITE_LEAD * deviations), gaps)
-            gains.append(expected_excess(near, deviations) / repeats)
-        count = self.candidates.means.count[rows]
-        return np.max(gains, axis=0) * (count / (count + waiting)) ** 2
 
     def statistics(self) -> dict[str, NDArray[Any]]:
         """Returns the elites' counts and standard errors, in their order."""
@@ -136,10 +110,13 @@ class NoisyInsertion(Stored):
         table, errors = self.candidates, self.errors
         measures = coordinates(self._context.archive, data["measures"])
         results = np.column_stack([data["objective"], measures])
+        seen = np.vstack([self._extremes, results])
+        self._extremes = np.array([seen.min(axis=0), seen.max(axis=0)])
         known = table.in_use
         rows, new = table.enter(data, self._points(data["solution"], measures))
         if (again := table.means.count[rows] > 0).any():
-            errors.learn_noise(results[again], table.estimate(rows[again]))
+            before = table.sample(rows[again]), table.estimate(rows[again])
+            errors.learn_noise(results[again], *before)
         table.means.add(rows, results)
         changed = np.unique(rows)
         # Without noise, a prediction has nothing to add.
@@ -176,10 +153,8 @@ class NoisyInsertion(Stored):
         ]
         kernel = _regression.correlations(table["point"][near] - points[:, None])
         noise = table["noise"][near] / means.count[near, None]
-        pooled = np.where(self.errors.noise > 0, self.errors.noise, np.inf)
-        freedom = (means.count[near] - 1).sum(axis=1, keepdims=True)
-        spread = means.squares[near].sum(axis=1) / pooled
-        table["nearby"][rows] = (FAR_RESULTS + spread) / (FAR_RESULTS + freedom)
+        table["near_squares"][rows] = means.squares[near].sum(axis=1)
+        table["near_freedom"][rows] = (means.count[near] - 1).sum(axis=1)
         learns_measures = self._numeric and not is_categorical(self._context.archive)
         for columns in [slice(0, 1), slice(1, None)][: 1 + learns_measures]:
             if self.errors.noise[columns].any():
@@ -191,23 +166,19 @@ class NoisyInsertion(Stored):
                 )
 
     def _estimate(self, rows: Rows) -> None:
-        archive, table, means = (
-            self._context.archive,
-            self.candidates,
-            self.candidates.means,
-        )
-        count = means.count[rows]
-        priors = (table[name][rows] for name in ["predicted", "nominal", "nearby"])
+        archive, table = self._context.archive, self.candidates
+        sample = table.sample(rows)
         found = self.errors.estimate(
-            count, means.mean[rows], means.squares[rows], *priors
+            sample, table["predicted"][rows], table["nominal"][rows]
         )
+        np.clip(found.mean, *self._extremes, out=found.mean)
         for name, column in zip(Estimate._fields, found, strict=True):
             table[name][rows] = column
         cells = table["cell"][rows] = archive.index_of(self._measures(rows))
         measures = found.mean[:, 1:], found.variance[:, 1:]
         table["chance"][rows] = self._cell_chances(cells, *measures)
         if is_categorical(archive):
-            table["chance"][rows] /= 1 + means.squares[rows, 1:].any(axis=1)
+            table["chance"][rows] /= 1 + sample.squares[:, 1:].any(axis=1)
 
     def _measures(self, rows: Rows) -> NDArray[Any]:
         """Returns the measures to store. Categories have no mean, so the first."""
@@ -216,50 +187,16 @@ class NoisyInsertion(Stored):
             return first[rows]
         return mean[:, 1:] if first.dtype.kind == "f" else np.rint(mean[:, 1:])
 
-    def _chances(self, rows: Rows) -> Floats:
-        """Returns the chances of working and counting, in the cell or in another."""
-        tried = self.candidates.means.count[rows] + 1
-        works = tried / (tried + self.candidates["failures"][rows])
-        return works * (1 - (1 - self.candidates["chance"][rows]) * self._lost)
-
-    def _values(self, rows: Rows) -> Floats:
-        lead = self.candidates["mean"][rows, 0] - self._floor
-        return values(lead, self._chances(rows))
-
-    def _revisions(self, rows: Rows, repeats: int) -> Floats:
-        estimate = self.candidates.estimate(rows)
-        lead = estimate.mean[:, 0] - self._floor
-        inside = self.candidates["chance"][rows]
-        return revisions(
-            self._lost * lead, self._chances(rows), inside, estimate, repeats
-        )
-
     def _fill_archive(self) -> None:
-        """Ranks each cell's candidates, stores the best, and drops the worst."""
+        """Stores each cell's best candidate, and drops the worst."""
         archive, table = self._context.archive, self.candidates
-        rows = table.in_use
-        own = self._values(rows)
-        order = np.lexsort((table["number"][rows], -own, table["cell"][rows]))
-        rows, own = rows[order], own[order]
-        cells = table["cell"][rows]
-        rank = np.arange(len(rows)) - np.searchsorted(cells, cells)
-        for place, best in enumerate([self._best, self._second]):
-            best[:] = 0
-            best[cells[rank == place]] = own[rank == place]
-        elites = rows[rank == 0]
-
+        rows, ranks = self.ranking.rank(archive.cells)
         # A pyribs archive can neither lower nor remove one elite.
         archive.clear()
-        if len(elites):
-            objective = table["mean"][elites, 0]
+        if len(elites := rows[ranks == 0]):
             data = {name: column[elites] for name, column in table.fields.items()}
-            archive.add(
-                **data | {"objective": objective, "measures": self._measures(elites)}
-            )
-            self._floor = empty_cell_objective(
-                objective, float(archive.qd_score_offset)
-            )
-            self._lost = 1 - DRIFT * (1 - table["chance"][elites].mean())
+            data["objective"] = table["mean"][elites, 0]
+            archive.add(**data | {"measures": self._measures(elites)})
         self._stats = archive.stats
         old = table["number"][rows] < table.arrivals - RECENT
-        table.drop(rows[(rank >= DEPTH) & old & (table["waiting"][rows] == 0)])
+        table.drop(rows[(ranks >= DEPTH) & old & (table["waiting"][rows] == 0)])

@@ -11,7 +11,14 @@ from ribs_eval.selection._portfolio._source import (
 )
 
 from ._insertion import NoisyInsertion
-from ._tuning import CHECKS, FIRST_REPEATS, GAIN_MEMORY, MOST_REPEATS, PRICE
+from ._tuning import (
+    CHECKS,
+    FIRST_REPEATS,
+    GAIN_MEMORY,
+    MOST_REPEATS,
+    PRICE,
+    REPEATS_AT_ONCE,
+)
 
 
 class RepeatSource(Source):
@@ -71,14 +78,14 @@ class RepeatSource(Source):
 
     def _worth_repeating(self, rows: Rows, count: int) -> Rows:
         price = PRICE * self._gains / max(self._evaluations, 1e-9)
-        gains = self._insertion.repeat_gains(rows)
-        best = np.argsort(-gains, kind="stable")[:count]
-        rows, gains = rows[best], gains[best]
-        # A second and a third repeat in one batch are worth less, like a later one.
         table = self._insertion.candidates
-        counted = (table.means.count[rows] + table["waiting"][rows])[:, None]
-        gains = (gains[:, None] * (counted / (counted + np.arange(4))) ** 2).ravel()
+        gains = self._insertion.ranking.repeat_gains(rows)
+        rows, gains = rows[gains > price], gains[gains > price]
+        # A repeat is worth less after those under way, and earlier ones of the batch.
+        counts = table.means.count[rows, None]
+        before = table["waiting"][rows, None] + np.arange(REPEATS_AT_ONCE)
+        gains = (gains[:, None] * (counts / (counts + before)) ** 2).ravel()
         best = np.argsort(-gains, kind="stable")[:count]
-        chosen = rows[best[gains[best] > price] // 4]
+        chosen = rows[best[gains[best] > price] // REPEATS_AT_ONCE]
         np.add.at(table["waiting"], chosen, 1)
         return chosen

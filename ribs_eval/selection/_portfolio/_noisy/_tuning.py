@@ -7,7 +7,7 @@ DEPTH = 4
 RECENT = 2000
 
 # A solution's results are predicted from so many neighbours, among at most so many.
-NEIGHBOURS = 24
+NEIGHBOURS = 40
 MOST_KNOWN = 4000
 # The kernel's length, in units of the distance to the farthest neighbour. A long one
 # follows a slope, and still lets the nearest neighbours count most.
@@ -17,16 +17,22 @@ LEAST_SIGNAL = 0.15
 # A prediction may be wrong altogether, as when a robot turns the other way. Its error
 # then has so many times the usual variance of a first result.
 SURPRISE = 10.0
+# Elites are chosen among many, which favours wrong predictions. So the learned
+# variance of predictions is taken so many times.
+CAUTION = 1.5
 # Errors of prediction, and noise, are learned from about so many recent results.
 ERROR_MEMORY = 100
 NOISE_MEMORY = 500
 # The noise of a solution's neighbours counts as so many results of its own, and the
-# noise of all solutions as so many of the neighbours'.
-POOLED_RESULTS = 3.0
-FAR_RESULTS = 8.0
+# noise of all solutions as so many of the neighbours'. The pair that best predicts the
+# repeats is used: the first where noise is the same everywhere.
+POOLINGS = ((20.0, 100.0), (3.0, 8.0), (1.0, 2.0), (0.3, 0.5))
 # All estimates are made anew when a learned variance has changed by this factor.
 STALE_FACTOR = 1.3
 
+# An elite that leaves its cell may land in one that its own elite has left. This share
+# of that chance is counted: with all of it, repeats start too late.
+DRIFT = 0.8
 # A result that decides nothing may do so together with the next few.
 LOOK_AHEAD = (1, 4)
 # An elite is checked as if a rival were at most so many deviations behind: offspring
@@ -37,9 +43,9 @@ PROMISE = 0.5
 # A repeat must be expected to gain this multiple of what new solutions have.
 PRICE = 1.0
 GAIN_MEMORY = 0.8
-# The greatest share of a batch for repeats.
+# The greatest share of a batch for repeats, and the most of one solution in it.
 MOST_REPEATS = 0.75
+REPEATS_AT_ONCE = 4
 # So that noise is noticed, this share is repeats at first and that one for good.
 FIRST_REPEATS = 12
 CHECKS = (0.25, 0.01)
-DRIFT = 0.8

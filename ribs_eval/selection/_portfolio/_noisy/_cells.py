@@ -1,4 +1,4 @@
-"""What a candidate adds to the corrected score, and what a repeat of it would add."""
+"""How sure it is that a solution belongs in the cell of its estimated measures."""
 
 from typing import Any
 
@@ -10,8 +10,6 @@ from ribs_eval._pyribs import is_categorical
 from ribs_eval._stored import Stored
 from ribs_eval.selection._geometry import Floats, extent
 from ribs_eval.selection._portfolio._nearest import NearestPoints
-
-from ._estimates import Estimate, share
 
 # A CVT cell is taken to end halfway to so many of the nearest other centroids.
 _WALLS = 6
@@ -58,34 +56,3 @@ class CellChances(Stored):
 def _within(margins: Floats, deviations: Floats) -> Floats:
     exact = deviations == 0
     return np.where(exact, 1.0, ndtr(margins / np.where(exact, 1.0, deviations)))
-
-
-def values(lead: Floats, chances: Floats) -> Floats:
-    """Returns the lead over an empty cell, times the chance that it counts there."""
-    return np.where(lead > 0, chances * lead, lead)
-
-
-def revisions(
-    stake: Floats, chances: Floats, inside: Floats, estimate: Estimate, repeats: int
-) -> Floats:
-    """Returns the deviation of the change in each value, after so many repeats.
-
-    Args:
-        stake: What a candidate loses if it is not in its cell.
-        chances: That it counts at all.
-        inside: The chance that it is in its cell.
-        estimate: Of its results.
-        repeats: How many more it gets.
-    """
-    resolved = share(estimate.variance, estimate.noise / repeats)
-    objective = chances**2 * estimate.variance[:, 0] * resolved[:, 0]
-    # If a normal number is partly revealed, its chance of being positive varies so.
-    revealed = 2 / np.pi * np.arcsin(resolved[:, 1:].max(axis=1))
-    cell = np.maximum(stake, 0.0) ** 2 * inside * (1 - inside) * revealed
-    return np.sqrt(objective + np.maximum(cell, 0.0))
-
-
-def expected_excess(gaps: Floats, deviations: Floats) -> Floats:
-    """Returns E max(0, X − gap) for X normal around 0: the knowledge gradient."""
-    z = np.minimum(gaps / np.where(deviations > 0, deviations, 1.0), 30.0)
-    return deviations * (np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi) - z * ndtr(-z))

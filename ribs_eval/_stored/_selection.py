@@ -13,7 +13,7 @@ def _scheduler_2(state: State) -> State:
 
 def _scheduler_3(state: State) -> State:
     """Splits the measuring of gains from the rates that the portfolio shares."""
-    old = vars(state["_gain_rates"])
+    old: State = state["_gain_rates"].__dict__
     meter = pkgutil.resolve_name("ribs_eval._stored:GainMeter")(old["_archive"])
     for name in ["_archive", "_stats", "_dtypes", "_gains"]:
         del old[name]

@@ -28,7 +28,7 @@ def failed_rows(count: int, **results: Any) -> NDArray[np.bool_]:
 
 def check_length(count: int, name: str, values: Any) -> None:
     """Refuses a result that has not one row for each solution."""
-    sized = hasattr(values, "__len__") and getattr(values, "ndim", 1)
+    sized = hasattr(values, "__len__") and getattr(values, "ndim", None) != 0
     if not sized or len(values) != count:
         found = f"has length {len(values)}" if sized else f"is {values!r}"
         raise ValueError(

@@ -209,7 +209,7 @@ def _searched_archive(archive: Any, result_archive: Any, *, counts_differ: bool)
 def _split(bounds: Any, lower: Any, upper: Any) -> tuple[list[float], list[float]]:
     if lower is not None or upper is not None:
         raise ValueError("Give either bounds, or lower_bounds and upper_bounds.")
-    pairs = [(None, None) if pair is None else pair for pair in bounds]
+    pairs: list[Any] = [(None, None) if pair is None else pair for pair in bounds]
     if any(np.shape(pair) != (2,) for pair in pairs):
         raise ValueError("bounds needs a (lower, upper) pair for each parameter.")
     return (

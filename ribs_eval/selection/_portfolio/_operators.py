@@ -91,7 +91,7 @@ def offspring(
     rng: Generator,
 ) -> Floats:
     """Returns a point for each parent, with noise of ``(count, parameters)`` steps."""
-    mix, mask = pattern(*parents.shape, rng)
+    mix, mask = pattern(len(parents), parents.shape[1], rng)
     noise = mask * steps * rng.standard_normal(parents.shape)
     points = parents + mix * (mates - parents) + noise
     if space.whole.any():

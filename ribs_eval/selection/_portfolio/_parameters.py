@@ -78,7 +78,7 @@ class ParameterSpace(Stored):
             values = np.where(self.whole, np.rint(values) + 0.0, values)
         values = np.clip(values, self.lower_bounds, self.upper_bounds)
         if self.dtype.kind in "iu":
-            limits = np.iinfo(self.dtype)
+            limits = np.iinfo(self.dtype.name)
             values = np.clip(values, limits.min, min(limits.max, 2**62))
         return values.astype(self.dtype).reshape(-1, *self.shape)
 
@@ -139,7 +139,7 @@ class ParameterSpace(Stored):
         high = np.where(self.whole, np.floor(high), high)
         stored = np.ones(len(low), dtype=bool)
         if self.dtype.kind in "iu":
-            limits, ends = np.iinfo(self.dtype), np.array([low, high])
+            limits, ends = np.iinfo(self.dtype.name), np.array([low, high])
             stored = (np.isinf(ends) | (ends == ends.clip(limits.min, limits.max))).all(
                 0
             )

@@ -106,7 +106,7 @@ class Proposer(Stored):
         orphaned = context.archive.empty and not len(context.parents.first)
         if (missing := count - _size(parts)) and able.any() and not orphaned:
             owners = np.flatnonzero(able)
-            limits = [self.source(owner).limits for owner in owners]
+            limits = [self.source(owner).limits for owner in owners.tolist()]
             ends = np.cumsum(shares_within(weights[able], limits)[:-1])
             marks = (context.rng.random() + np.arange(missing)) / missing
             counts = np.bincount(np.searchsorted(ends, marks), minlength=len(owners))

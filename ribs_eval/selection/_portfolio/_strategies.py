@@ -147,7 +147,8 @@ class StrategyPool(Source):
 
     def propose(self, count: int) -> tuple[Solutions, Tickets]:
         """Fills ``count`` from the first strategies that wait for no results."""
-        batches, tickets = [], []
+        batches: list[Floats] = []
+        tickets = []
         while count:
             position = len(batches)
             strategy = self._ready(position)

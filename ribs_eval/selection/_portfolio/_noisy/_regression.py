@@ -13,7 +13,7 @@ def nearest(
 ) -> NDArray[np.intp]:
     """Returns each point's ``count`` nearest known points, but not its ``own``."""
     centre = points.mean(axis=0)
-    points, known = (np.float32(each - centre) for each in [points, known])
+    points, known = ((each - centre).astype(np.float32) for each in [points, known])
     distances = np.square(known).sum(axis=1) - 2 * points @ known.T
     distances[own] = np.inf
     return np.argpartition(distances, count - 1, axis=1)[:, :count]

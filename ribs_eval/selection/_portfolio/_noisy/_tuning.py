@@ -32,7 +32,7 @@ STALE_FACTOR = 1.3
 
 # An elite that leaves its cell may land in one that its own elite has left. This share
 # of that chance is counted: with all of it, repeats start too late.
-DRIFT = 0.8
+DRIFT = 0.65
 # A result that decides nothing may do so together with the next few.
 LOOK_AHEAD = (1, 4)
 # An elite is checked as if a rival were at most so many deviations behind: offspring
@@ -40,8 +40,9 @@ LOOK_AHEAD = (1, 4)
 ELITE_LEAD = 1.0
 # The share of a new solution's later gains that it is credited with at once.
 PROMISE = 0.5
-# A repeat must be expected to gain this multiple of what new solutions have.
-PRICE = 1.0
+# A repeat must be expected to gain this share of what new solutions have. It is below
+# 1, as a repeat also makes the archive's claims truer. Their gains fade by the round.
+PRICE = 0.5
 GAIN_MEMORY = 0.8
 # The greatest share of a batch for repeats, and the most of one solution in it.
 MOST_REPEATS = 0.75

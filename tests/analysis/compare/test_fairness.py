@@ -273,7 +273,7 @@ def test_unlike_archives_are_refused_and_can_be_scored_on_one(tmp_path, kind):
 @pytest.mark.filterwarnings("error")
 def test_centroids_may_change_with_the_seed(tmp_path):
     same = partial(search, make=partial(cvt, fixed=False))
-    folder = run(tmp_path, {"a": same, "b": same}, seeds=2, evaluations=540)
+    folder = run(tmp_path, {"a": same, "b": same}, seeds=2, evaluations=1080)
     result = compare(folder)
     assert result.runs["archive"].nunique() == 2
     assert result.ratios["ratio"].tolist() == [1, 1, 1]

@@ -8,7 +8,13 @@ from ribs_eval.selection._portfolio._operators import OPERATORS, offspring
 from ribs_eval.selection._portfolio._parameters import ParameterSpace
 
 from ._model import Fit
-from ._tuning import ASCENT_STEPS, GRADIENT_SHARE, MEASURE_STEPS, MUTATION_STEPS
+from ._tuning import (
+    ASCENT_STEPS,
+    GRADIENT_ERRORS,
+    GRADIENT_SHARE,
+    MEASURE_STEPS,
+    MUTATION_STEPS,
+)
 
 # The portfolio's operators that take part, with their noise relative to each other.
 _NOISE = {
@@ -66,7 +72,8 @@ def candidates(
     rng: Generator,
 ) -> Floats:
     """Returns about ``count`` offspring of ``parents``, whose mates are ``elites``."""
-    guided = 0 if space.category.all() else int(GRADIENT_SHARE * count)
+    share = np.interp(fit.error, GRADIENT_ERRORS, [GRADIENT_SHARE, 0])
+    guided = 0 if space.category.all() else int(share * count)
     each, parts = (count - guided) // len(_NOISE), []
     for name, noise in _NOISE.items():
         pair = [

@@ -16,6 +16,7 @@ from ._tuning import (
     CALIBRATION_EVIDENCE,
     CALIBRATION_MEMORY,
     CALIBRATION_OPTIMISM,
+    DISTANCE_BONUS,
     FINAL_DRAWS,
     MISS_WEIGHT,
 )
@@ -156,4 +157,5 @@ class ExpectedGain:
     def _factors(self, forecast: Forecast, cells: Indices) -> Floats:
         empty = self._calibration.empty[cells].astype(int)
         by_band = self._band_factors[_bands(forecast.distance)[:, None], empty]
-        return by_band * self._calibration.cell_factors(cells)
+        bonus = forecast.distance[:, None] ** DISTANCE_BONUS
+        return bonus * by_band * self._calibration.cell_factors(cells)

@@ -21,7 +21,6 @@ from ._tuning import (
     KERNEL_WIDTHS,
     KERNEL_WORK,
     LENGTH_WIDTH,
-    LOCAL,
     MOST_KERNEL_STEPS,
 )
 
@@ -52,6 +51,9 @@ class Posterior:
     """The fit of one kernel to ``(n, inputs)`` x and ``(n, outputs)`` y.
 
     Each output has its own mean and amplitude.
+
+    Attributes:
+        error: ``(outputs,)`` the mean leave-one-out error, in standard deviations.
     """
 
     def __init__(self, kernel: Floats, x: Floats, y: Floats) -> None:
@@ -79,6 +81,7 @@ class Posterior:
         self._slopes = self._trends.T @ self._weights
 
         precision = np.einsum("ij,ij->j", self._whitener, self._whitener)[:, None]
+        self.error = np.abs(self._weights / precision).mean(axis=0)
         errors = np.square(self._weights) / (precision * self._amplitude)
         self._errors = np.column_stack([errors, np.ones(len(x))]).astype(np.float32)
         self._single = [
@@ -97,14 +100,12 @@ class Posterior:
         known_scaled, known_trends, whitener = self._single
         squares = squared_distances(scaled.astype(np.float32), known_scaled)
         squares += 1e-9
-        roughness = 1.0
-        if LOCAL:
-            nearness = squares.min(axis=1, keepdims=True) / squares
-            np.maximum(nearness, 1e-4, out=nearness)  # Subnormal numbers are slow.
-            nearness *= nearness
-            nearness *= nearness
-            sums = nearness @ self._errors + 1
-            roughness = sums[:, :-1] / sums[:, -1:]
+        nearness = squares.min(axis=1, keepdims=True) / squares
+        np.maximum(nearness, 1e-4, out=nearness)  # Subnormal numbers are slow.
+        nearness *= nearness
+        nearness *= nearness
+        sums = nearness @ self._errors + 1
+        roughness = sums[:, :-1] / sums[:, -1:]
 
         covariance, _ = _matern(np.minimum(squares, 900, out=squares))
         mean = covariance @ self._weights + trends @ self._slopes

@@ -67,6 +67,7 @@ class Fit:
     Attributes:
         steps: ``(parameters,)`` the units in which it measures points.
         spread: How far a typical fitted point lies from their middle, in those units.
+        error: The mean leave-one-out error of the measures, in standard deviations.
     """
 
     def __init__(
@@ -81,6 +82,7 @@ class Fit:
         self.steps = steps
         self._space, self._results, self._success = space, results, success
         self._ceiling = ceiling
+        self.error = np.hstack([posterior.error for posterior in results])[1:].mean()
         self._middle = np.median(inputs, axis=0)
         self._known = inputs - self._middle
         self.spread = np.sqrt(np.median(np.square(self._known).mean(axis=1))) or 1.0

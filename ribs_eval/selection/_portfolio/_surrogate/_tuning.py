@@ -15,7 +15,7 @@ PRIOR = 30.0
 # Until there are so many results, it proposes random points around the start. Their
 # steps lie between these multiples of sigma.
 FIRST_RESULTS = 20
-FIRST_STEPS = (1.0, 7.0)
+FIRST_STEPS = (0.7, 5.0)
 
 # A fit's time goes with the cube of its evaluations. The latest ones come first, as
 # they correct the model where it was just used; then come elites, and then older ones.
@@ -41,7 +41,7 @@ KERNEL_MEANS = (0.0, -1.0, -2.0, -4.0)
 KERNEL_WIDTHS = (1.5, 4.0, 4.0, 4.0)
 KERNEL_LIMITS = ((-3.0, -10.0, -10.0, -13.0), (3.0, 5.0, 5.0, 3.0))
 # The width of the prior on each input's own length scale, around the common one.
-LENGTH_WIDTH = 0.5
+LENGTH_WIDTH = 0.4
 # The least, the first and the greatest step in those logarithms. The data keep
 # changing, so steps must not die away.
 KERNEL_STEPS = (0.03, 0.3, 0.6)
@@ -61,6 +61,9 @@ LEAST_PARENTS = 15
 MOST_PROPOSED = 1000
 # This share of the candidates follows the model's gradients.
 GRADIENT_SHARE = 0.4
+# It falls to none between these errors of the measures, in standard deviations. The
+# gradients of a poor model lead to its mistakes.
+GRADIENT_ERRORS = (0.15, 0.35)
 # Steps are log-uniform in these ranges: of mutation and of ascent in units of the
 # data's spread, and of a move in measure space in units of the archive's size.
 MUTATION_STEPS = (0.02, 1.5)
@@ -75,11 +78,13 @@ NEAR_CELLS = 24
 
 # A cell's gain counts 1 / (1 + this × the successes forecast there in vain)². Otherwise
 # empty cells that cannot be reached would take the whole budget.
-MISS_WEIGHT = 0.3
+MISS_WEIGHT = 0.15
 # Forecast and real gains keep this weight per evaluation.
 CALIBRATION_MEMORY = 0.995
 # A distance that has not been tried counts as so many evaluations, which did the second
 # number times as well as the others. That is enough to get it tried.
 CALIBRATION_EVIDENCE = 3.0
 CALIBRATION_OPTIMISM = 1.5
-LOCAL = 1
+# A gain counts times the distance from the data to this power. A longer step teaches
+# the model more, and keeps the parents varied.
+DISTANCE_BONUS = 0.25

@@ -74,7 +74,7 @@ MEASURE_STEPS = (0.005, 0.25)
 DRAWS = 16
 FINAL_DRAWS = 32
 # A draw lands in one of so many CVT cells, those nearest to the forecast.
-NEAR_CELLS = 24
+NEAR_CELLS = 32
 
 # A cell's gain counts 1 / (1 + this × the successes forecast there in vain)². Otherwise
 # empty cells that cannot be reached would take the whole budget.

@@ -1,8 +1,9 @@
 """Gaussian process regression, fast enough to fit again for every batch.
 
-The kernel is a Matérn 3/2 with a length scale for each input, plus a constant, a linear
-and a quadratic trend, plus noise. scikit-learn's would take seconds to tune: it keeps a
-matrix for each length scale, and starts anew each time.
+The kernel is a Matérn with a length scale for each input, plus a constant, a linear and
+a quadratic trend, plus noise. It learns how smooth the function is: a smooth kernel
+would take a rare behaviour for noise, though close offspring inherit it. scikit-learn's
+takes seconds to tune, as it keeps a matrix for each length scale and starts anew.
 """
 
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import blas, lapack
+from scipy.special import expit
 
 from ribs_eval._stored import Stored
 from ribs_eval.selection._geometry import Floats
@@ -37,14 +39,17 @@ def squared_distances(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:
     return np.abs(squares, out=squares)
 
 
-def _matern(squares: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Returns (1 + r) exp(-r) and exp(-r). It overwrites the squares of r."""
-    r = np.sqrt(squares, out=squares)
-    decay = np.negative(r)
-    np.exp(decay, out=decay)
-    r += 1
-    r *= decay
-    return r, decay
+def _matern(r: NDArray[Any], smoothness: float) -> NDArray[Any]:
+    """Returns a mixture of Matérn 1/2 and 3/2, with this share of the second."""
+    covariance = smoothness * r
+    covariance += 1
+    covariance *= np.exp(-r)
+    return covariance
+
+
+def _decline(r: Floats, smoothness: float) -> Floats:
+    """Returns minus its derivative, over r. Equal points pull in no direction."""
+    return np.exp(-r) * (smoothness + (1 - smoothness) * (r > 1e-6) / (r + 1e-6))
 
 
 class Posterior:
@@ -66,12 +71,14 @@ class Posterior:
         self._rates = np.sqrt(3) * np.exp(-kernel[0] - kernel[_SHARED:])
         self._linear, self._quadratic = np.exp(kernel[1:3] / 2)
         self._quadratic *= np.sqrt(x.shape[1] / 2)
+        self._smoothness = float(expit(kernel[4]))
         self._scaled, self._trends = self._features(x)
 
-        covariance, self._decay = _matern(squared_distances(self._scaled, self._scaled))
+        self._distances = np.sqrt(squared_distances(self._scaled, self._scaled))
+        covariance = _matern(self._distances, self._smoothness)
         covariance += self._trends @ self._trends.T
         # The floor keeps the matrix positive definite, even if points are equal.
-        self._noise = np.exp(kernel[3]) + 1e-9 * covariance.diagonal().max()
+        self._noise = np.exp(kernel[3]) + 1e-7 * covariance.diagonal().max()
         covariance.flat[:: len(x) + 1] += self._noise
         factor, _ = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
         self._whitener, _ = lapack.dtrtri(factor, lower=True, overwrite_c=True)
@@ -107,7 +114,7 @@ class Posterior:
         sums = nearness @ self._errors + 1
         roughness = sums[:, :-1] / sums[:, -1:]
 
-        covariance, _ = _matern(np.minimum(squares, 900, out=squares))
+        covariance = _matern(np.sqrt(np.minimum(squares, 900)), self._smoothness)
         mean = covariance @ self._weights + trends @ self._slopes
         covariance += trends.astype(np.float32) @ known_trends.T
         white = blas.strmm(1.0, whitener, covariance.T, lower=True, overwrite_b=True)
@@ -121,8 +128,8 @@ class Posterior:
     def jacobian(self, x: Floats) -> Floats:
         """Returns ``(n, outputs, inputs)`` gradients of the mean."""
         scaled, _ = self._features(x)
-        _, decay = _matern(squared_distances(scaled, self._scaled))
-        pulls = decay[:, None] * self._weights.T
+        r = np.sqrt(squared_distances(scaled, self._scaled))
+        pulls = _decline(r, self._smoothness)[:, None] * self._weights.T
         towards = np.tensordot(pulls, self._scaled, 1)
         local = towards - pulls.sum(axis=2, keepdims=True) * scaled[:, None]
         linear, quadratic = np.split(self._slopes[1:].T, 2, axis=1)
@@ -139,11 +146,13 @@ class Posterior:
         slack = (self._weights / self._amplitude) @ self._weights.T
         slack -= np.count_nonzero(self._spread) * inverse
         trends = np.sum(self._trends * (slack @ self._trends), axis=0)[1:] / 2
+        trends = trends.reshape(2, -1).sum(axis=1)
         noise = self._noise * np.trace(slack) / 2
-        slack *= self._decay
-        u = self._scaled
+        r, u, share = self._distances, self._scaled, self._smoothness
+        smoothness = share * (1 - share) * np.vdot(slack, r * np.exp(-r)) / 2
+        slack *= _decline(r, share)
         lengths = slack.sum(axis=1) @ np.square(u) - np.sum(u * (slack @ u), axis=0)
-        return np.r_[lengths.sum(), trends.reshape(2, -1).sum(axis=1), noise, lengths]
+        return np.r_[lengths.sum(), trends, noise, smoothness, lengths]
 
     def _features(self, x: Floats) -> tuple[Floats, Floats]:
         """Returns inputs in units of their length scales, and the trends' terms."""

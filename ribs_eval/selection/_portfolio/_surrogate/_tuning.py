@@ -36,10 +36,11 @@ CATEGORY_INPUT = 2.5
 CATEGORY_BASE = 16
 
 # The logarithms of the common length scale, and of the variances of the linear trend,
-# the quadratic trend and the noise: the mean and width of the prior, and the limits.
-KERNEL_MEANS = (0.0, -1.0, -2.0, -4.0)
-KERNEL_WIDTHS = (1.5, 4.0, 4.0, 4.0)
-KERNEL_LIMITS = ((-3.0, -10.0, -10.0, -13.0), (3.0, 5.0, 5.0, 3.0))
+# the quadratic trend and the noise, and the log odds of smoothness: the mean and width
+# of the prior, and the limits.
+KERNEL_MEANS = (0.0, -1.0, -2.0, -6.0, 1.0)
+KERNEL_WIDTHS = (1.5, 4.0, 4.0, 2.0, 4.0)
+KERNEL_LIMITS = ((-3.0, -10.0, -10.0, -13.0, -4.0), (3.0, 5.0, 5.0, 3.0, 10.0))
 # The width of the prior on each input's own length scale, around the common one.
 LENGTH_WIDTH = 0.4
 # The least, the first and the greatest step in those logarithms. The data keep
@@ -87,4 +88,4 @@ CALIBRATION_EVIDENCE = 3.0
 CALIBRATION_OPTIMISM = 1.5
 # A gain counts times the distance from the data to this power. A longer step teaches
 # the model more, and keeps the parents varied.
-DISTANCE_BONUS = 0.25
+DISTANCE_BONUS = 0.0

@@ -1,31 +1,45 @@
-"""The portfolio with and without its model, as generators like the rivals."""
+"""The portfolio with and without its model, and with parts of it switched off."""
+
+import contextlib
+from unittest import mock
 
 from ribs_eval.selection import nash_portfolio
+from ribs_eval.selection._portfolio._surrogate import Surrogate, _tuning
 
 from ._rivals import BATCH
 
-OPTIONS = {
-    "nash_portfolio": {},
-    "nash_surrogate": {"surrogate": True},
-    "uniform_shares": {"surrogate": True, "rule": "uniform"},
-    "greedy_shares": {"surrogate": True, "rule": "greedy"},
+_WHOLE_RANGE = (_tuning.LEAST_SHARES[0], _tuning.GREATEST_SHARE)
+# Each has the options of nash_portfolio, and any fixed limits of the surrogate's share.
+VARIANTS = {
+    "nash_portfolio": ({}, None),
+    "nash_surrogate": ({"surrogate": True}, None),
+    "model_alone": ({"surrogate": True}, (1.0, 1.0)),
+    "game_alone": ({"surrogate": True}, _WHOLE_RANGE),
+    "no_game": ({"surrogate": True, "rule": "uniform"}, _WHOLE_RANGE),
 }
 
 
 def scheduler(problem, seed, name, batch_size=BATCH):
     """Returns the portfolio with no setting but those that describe the problem."""
-    domain = problem.domain
+    domain, options = problem.domain, dict(VARIANTS[name][0])
     if problem.low is None:
-        space = {"x0": domain.x0, "sigma": domain.sigma}
+        options |= {"x0": domain.x0, "sigma": domain.sigma}
     else:
-        space = {"lower_bounds": problem.low, "upper_bounds": problem.high}
-    if problem.kinds:
-        space["kinds"] = problem.kinds
+        options |= {"lower_bounds": problem.low, "upper_bounds": problem.high}
     if problem.fails:
-        space["on_failure"] = "skip"
+        options["on_failure"] = "skip"
+    archive = domain.archive(seed)
     return nash_portfolio(
-        domain.archive(seed), batch_size=batch_size, seed=seed, **space, **OPTIONS[name]
+        archive, batch_size=batch_size, kinds=problem.kinds, seed=seed, **options
     )
+
+
+def limits_of(name):
+    """Returns a context in which the surrogate has the limits of a variant."""
+    limits = VARIANTS[name][1]
+    if limits is None:
+        return contextlib.nullcontext()
+    return mock.patch.object(Surrogate, "limits", limits)
 
 
 def scores(problem, seed, search):

@@ -6,7 +6,7 @@ ENTRIES = {
     tag: Entry(f"selection._portfolio._surrogate.{path}")
     for tag, path in {
         "Surrogate": "_source:Surrogate",
-        "SurrogateCalibration": "_expected_gain:Calibration",
+        "SurrogateCalibration": "_calibration:Calibration",
         "SurrogateCellFinder": "_cells:CellFinder",
         "SurrogateModel": "_model:Model",
         "GaussianProcess": "_gaussian_process:GaussianProcess",

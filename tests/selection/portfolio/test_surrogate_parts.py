@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 from ribs.archives import CVTArchive, GridArchive
 from scipy.optimize import approx_fprime
+from scipy.special import expit
 from scipy.stats import multivariate_normal
 from sklearn.gaussian_process.kernels import Matern
 
 from ribs_eval.selection._portfolio._parameters import ParameterSpace
+from ribs_eval.selection._portfolio._surrogate._calibration import Calibration
 from ribs_eval.selection._portfolio._surrogate._candidates import gradient_steps
 from ribs_eval.selection._portfolio._surrogate._cells import CellFinder, normal_draws
 from ribs_eval.selection._portfolio._surrogate._expected_gain import (
-    Calibration,
     ExpectedGain,
     improvement,
 )
@@ -22,7 +23,7 @@ from ribs_eval.selection._portfolio._surrogate._gaussian_process import (
 from ribs_eval.selection._portfolio._surrogate._model import Forecast, Model, inputs_of
 from ribs_eval.selection._portfolio._surrogate._tuning import FINAL_DRAWS, FITTED
 
-KERNEL = np.array([0.2, -1.0, -1.5, -3.0, 0.3, -0.2, 0.1])
+KERNEL = np.array([0.2, -1.0, -1.5, -3.0, 0.8, 0.3, -0.2, 0.1])
 
 
 @pytest.fixture
@@ -41,7 +42,9 @@ def covariance(kernel, x, a, b):
     unit = np.sqrt(x.var(axis=0).sum())
     x, a, b = ((points - x.mean(axis=0)) / unit for points in (x, a, b))
     qa, qb = (points**2 - np.mean(x**2, axis=0) for points in (a, b))
-    matern = Matern(np.exp(kernel[0] + kernel[4:]), nu=1.5)(a, b)
+    lengths, share = np.exp(kernel[0] + kernel[5:]), expit(kernel[4])
+    smooth, rough = Matern(lengths, nu=1.5), Matern(lengths / np.sqrt(3), nu=0.5)
+    matern = share * smooth(a, b) + (1 - share) * rough(a, b)
     return (
         matern + 1 + np.exp(kernel[1]) * a @ b.T + np.exp(kernel[2]) * 1.5 * qa @ qb.T
     )
@@ -162,14 +165,14 @@ def certain(objectives, cells, distance=1.0):
 
 
 def test_a_batch_spreads_over_cells():
-    gain = ExpectedGain(np.array([0.0, 0, 7]), Calibration(3))
+    gain = ExpectedGain(np.array([0.0, 0, 7]), Calibration(3, np.ones(1)))
     rows, tickets = gain.choose(*certain([9, 10, 5, 9], [0, 0, 1, 2]), 3)
     assert rows == [1, 2, 3]
     assert tickets["gains"].sum(axis=1) == pytest.approx([10, 5, 2])
 
 
 def test_forecasts_that_fail_count_less_in_their_cell_and_at_their_distance():
-    calibration = Calibration(3)
+    calibration = Calibration(3, np.ones(1))
 
     def chosen(cell, distance):
         gain = ExpectedGain(np.zeros(3), calibration)

@@ -1,41 +1,16 @@
-"""A candidate's expected gain in QD score, corrected by how earlier ones fared."""
+"""Values candidates by their expected gain in QD score, and chooses a batch."""
 
 import heapq
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import convolve1d
 from scipy.special import ndtr
 
-from ribs_eval._stored import Stored
 from ribs_eval.selection._geometry import Floats
 
+from ._calibration import Calibration, bands_of, blank_tickets
 from ._cells import Indices
 from ._model import Forecast
-from ._tuning import (
-    CALIBRATION_EVIDENCE,
-    CALIBRATION_MEMORY,
-    CALIBRATION_OPTIMISM,
-    DISTANCE_BONUS,
-    FINAL_DRAWS,
-    MISS_WEIGHT,
-)
-
-# Distances from the data are classed by powers of two, from 2⁻²⁴ steps to 2²⁴.
-_BANDS = 48
-
-# What was expected of a proposed solution. Each draw has its cell, and its part
-# of the chance of a new elite and of the gain. The sums are for full and empty cells.
-TICKET = np.dtype(
-    [
-        ("number", np.int64),
-        ("band", np.intp),
-        ("cells", np.intp, FINAL_DRAWS),
-        ("chances", np.float64, FINAL_DRAWS),
-        ("gains", np.float64, FINAL_DRAWS),
-        ("sums", np.float64, 2),
-    ]
-)
 
 
 def improvement(mean: Floats, deviation: Floats, bar: Floats) -> tuple[Floats, Floats]:
@@ -45,59 +20,6 @@ def improvement(mean: Floats, deviation: Floats, bar: Floats) -> tuple[Floats, F
     chance = ndtr(z)
     density = np.exp(-np.square(z) / 2) / np.sqrt(2 * np.pi)
     return np.maximum(excess * chance + deviation * density, 0), chance
-
-
-def _bands(distances: Floats) -> Indices:
-    powers = np.log2(np.maximum(distances, 1e-100))
-    return np.clip(powers + _BANDS // 2, 0, _BANDS - 1).astype(np.intp)
-
-
-class Calibration(Stored):
-    """Compares forecast gains with real ones, by cell and by distance from the data.
-
-    A model of a rough function expects too much of tiny steps, and one of a saturating
-    function too much of huge ones. Filling an empty cell and beating an elite are
-    counted apart, as they go wrong for different reasons.
-
-    Attributes:
-        empty: Which cells were empty at the latest proposal.
-    """
-
-    def __init__(self, cells: int) -> None:
-        self.empty = np.ones(cells, dtype=bool)
-        self._misses = np.zeros(cells)
-        self._real, self._forecast = np.zeros((2, _BANDS, 2))
-        self._evaluations = 0.0
-
-    def cell_factors(self, cells: Indices) -> Floats:
-        """Returns what is left of gains in cells where gains were expected in vain."""
-        return 1 / np.square(1 + MISS_WEIGHT * self._misses[cells])
-
-    def band_factors(self) -> Floats:
-        """Returns real gain per forecast gain: by band, in full and in empty cells."""
-        if not (total := self._forecast.sum()):
-            return np.ones((_BANDS, 2))
-        prior = CALIBRATION_EVIDENCE * total / self._evaluations
-        overall = (self._real.sum(axis=0) + prior) / (
-            self._forecast.sum(axis=0) + prior
-        )
-        untried = np.minimum(CALIBRATION_OPTIMISM * overall, 1)
-        real, forecast = convolve1d([self._real, self._forecast], [0.3, 1, 0.3], axis=1)
-        return (real + prior * untried) / (forecast + prior)
-
-    def learn(self, tickets: NDArray[np.void], cells: Indices, gains: Floats) -> None:
-        """Takes the cell and the gain that each of the tickets' solutions had."""
-        memory = CALIBRATION_MEMORY ** len(tickets)
-        self._real *= memory
-        self._forecast *= memory
-        self._evaluations = memory * self._evaluations + len(tickets)
-        np.add.at(self._real, (tickets["band"], self.empty[cells].astype(int)), gains)
-        np.add.at(self._forecast, tickets["band"], tickets["sums"])
-        np.add.at(self._misses, tickets["cells"], tickets["chances"])
-
-    def forgive(self, cells: Indices) -> None:
-        """Notes that these cells have new elites, from any source."""
-        self._misses[cells] = 0
 
 
 class ExpectedGain:
@@ -131,7 +53,7 @@ class ExpectedGain:
             (-gain, row) for row, gain in enumerate(self.of(forecast, cells))
         )
         rows: list[int] = []
-        tickets = np.zeros(min(count, len(queue)), TICKET)
+        tickets = blank_tickets(min(count, len(queue)), forecast.mean.shape[1] - 1)
         while len(rows) < len(tickets):
             _, row = heapq.heappop(queue)
             (gains,), (chances,) = self._by_draw(forecast.take([row]), cells[[row]])
@@ -141,8 +63,8 @@ class ExpectedGain:
             np.add.at(self._bars, cells[row], gains)
             counted = gains * self._calibration.cell_factors(cells[row])
             sums = np.bincount(self._calibration.empty[cells[row]], counted, 2)
-            band = _bands(forecast.distance[row])
-            tickets[len(rows)] = 0, band, cells[row], chances, gains, sums
+            band, measures = bands_of(forecast.distance[row]), forecast.mean[row, 1:]
+            tickets[len(rows)] = 0, band, measures, cells[row], chances, gains, sums
             rows.append(row)
         return rows, tickets
 
@@ -155,7 +77,9 @@ class ExpectedGain:
         return part * gains, part * chances
 
     def _factors(self, forecast: Forecast, cells: Indices) -> Floats:
-        empty = self._calibration.empty[cells].astype(int)
-        by_band = self._band_factors[_bands(forecast.distance)[:, None], empty]
-        bonus = forecast.distance[:, None] ** DISTANCE_BONUS
-        return bonus * by_band * self._calibration.cell_factors(cells)
+        calibration, bands = self._calibration, bands_of(forecast.distance)
+        by_band = self._band_factors[
+            bands[:, None], calibration.empty[cells].astype(int)
+        ]
+        by_region = calibration.region_factors(forecast.mean[:, 1:])[:, None]
+        return calibration.cell_factors(cells) * by_band * by_region

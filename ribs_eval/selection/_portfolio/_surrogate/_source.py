@@ -17,9 +17,10 @@ from ribs_eval.selection._portfolio._source import (
 )
 from ribs_eval.selection._portfolio._user_operators import solution_shape
 
+from ._calibration import Calibration, blank_tickets
 from ._candidates import candidates, log_uniform
 from ._cells import CellFinder, Indices, normal_draws
-from ._expected_gain import TICKET, Calibration, ExpectedGain
+from ._expected_gain import ExpectedGain
 from ._model import Fit, Forecast, Model
 from ._tuning import (
     CANDIDATE_LIMITS,
@@ -94,9 +95,9 @@ class Surrogate(Source):
             )
         self._cells = CellFinder(context.archive)
         self._model = Model(space, context.archive.measure_dim)
-        self._calibration = Calibration(context.archive.cells)
+        self._calibration = Calibration(context.archive.cells, self._cells.size)
         self._runners_up = np.zeros((0, len(space.low)))
-        self._pending = np.zeros(0, TICKET)
+        self._pending = blank_tickets(0, context.archive.measure_dim)
         self._proposed = 0
         # Recent sums, of its own screened solutions and of all others since then.
         self._gains, self._evaluations = np.zeros((2, 2))
@@ -120,7 +121,9 @@ class Surrogate(Source):
         archive, count = self._context.archive, min(count, MOST_PROPOSED)
         if archive.empty or max(len(self._model), len(archive)) < FIRST_RESULTS:
             points = self._first_points(count)
-            return self._space.decode(points), np.zeros(len(points), TICKET)
+            return self._space.decode(points), blank_tickets(
+                len(points), archive.measure_dim
+            )
 
         elites, results, floor, bars = self._read_archive()
         fit = self._model.fit(elites, results, floor, count)

@@ -64,7 +64,7 @@ MOST_PROPOSED = 1000
 GRADIENT_SHARE = 0.4
 # It falls to none between these errors of the measures, in standard deviations. The
 # gradients of a poor model lead to its mistakes.
-GRADIENT_ERRORS = (0.15, 0.35)
+GRADIENT_ERRORS = (0.3, 0.55)
 # Steps are log-uniform in these ranges: of mutation and of ascent in units of the
 # data's spread, and of a move in measure space in units of the archive's size.
 MUTATION_STEPS = (0.02, 1.5)
@@ -80,12 +80,16 @@ NEAR_CELLS = 32
 # A cell's gain counts 1 / (1 + this × the successes forecast there in vain)². Otherwise
 # empty cells that cannot be reached would take the whole budget.
 MISS_WEIGHT = 0.15
-# Forecast and real gains keep this weight per evaluation.
-CALIBRATION_MEMORY = 0.995
+# The gains at each distance from the data keep this weight per evaluation.
+BAND_MEMORY = 0.995
 # A distance that has not been tried counts as so many evaluations, which did the second
 # number times as well as the others. That is enough to get it tried.
-CALIBRATION_EVIDENCE = 3.0
-CALIBRATION_OPTIMISM = 1.5
-# A gain counts times the distance from the data to this power. A longer step teaches
-# the model more, and keeps the parents varied.
-DISTANCE_BONUS = 0.0
+BAND_EVIDENCE = 3.0
+BAND_OPTIMISM = 1.5
+# A region's radius, in units of the archive's size along each measure. It is judged by
+# so many of the latest results, which keep this weight per evaluation, and by the last
+# number of evaluations that went as forecast.
+REGION_WIDTH = 0.12
+REGION_RESULTS = 200
+REGION_MEMORY = 0.99
+REGION_EVIDENCE = 1.5

@@ -83,7 +83,8 @@ def candidates(
         steps = factors * fit.steps * np.where(space.category, 1, fit.spread)
         parts.append(offspring(OPERATORS[name].pattern, *pair, steps, space, rng))
     if guided:
-        starts = parents[rng.permutation(len(parents))[:guided]]
+        # Gradients are dear, so each serves several steps.
+        starts = parents[rng.permutation(len(parents))[: guided // 3 + 1]]
         jacobian = fit.jacobian(starts) / np.r_[1, measure_size][:, None]
         # A parameter that the objective presses against its bound stays there.
         pressed = np.where(

@@ -31,9 +31,9 @@ _SHARED = len(KERNEL_MEANS)  # The kernel's parameters that belong to no one inp
 
 def squared_distances(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:
     """Returns those between all rows, by one product. Both should lie around 0."""
-    left = np.column_stack([a, np.square(a).sum(axis=1), np.ones(len(a), a.dtype)])
+    left = np.column_stack([a, np.einsum("ij,ij->i", a, a), np.ones(len(a), a.dtype)])
     right = np.column_stack(
-        [-2 * b, np.ones(len(b), b.dtype), np.square(b).sum(axis=1)]
+        [-2 * b, np.ones(len(b), b.dtype), np.einsum("ij,ij->i", b, b)]
     )
     squares = left @ right.T
     return np.abs(squares, out=squares)

@@ -117,7 +117,7 @@ class Surrogate(Source):
         return float(np.interp(lead, LEADS, LEAST_SHARES)), GREATEST_SHARE
 
     def propose(self, count: int) -> tuple[Solutions, Tickets]:
-        """Returns up to ``count`` solutions that have not been proposed before."""
+        """Returns up to ``count`` solutions, the most promising first."""
         archive, count = self._context.archive, min(count, MOST_PROPOSED)
         if archive.empty or max(len(self._model), len(archive)) < FIRST_RESULTS:
             points = self._first_points(count)
@@ -215,9 +215,7 @@ class Surrogate(Source):
                 box = self._cells.size
                 bred = candidates(parents, elites, size, fit, box, space, rng)
                 points = np.vstack([points, bred])
-            solutions = space.decode(np.vstack([best.points, points]))
-            new = self._context.seen.unseen(solutions)[len(best.points) :]
-            points = space.encode(solutions[len(best.points) :][new])
+            points = self._new(space.snap(points), best.points)
             if not len(points):
                 continue
             forecast = fit.forecast(points)
@@ -235,6 +233,13 @@ class Surrogate(Source):
             )
             points, parents = points[:0], best.points[:leaders]
         return best
+
+    def _new(self, points: Floats, kept: Floats) -> Floats:
+        """Leaves out points that were proposed or are kept, and copies of others."""
+        if not (self._space.whole.any() or self._operators):
+            return points  # Among real numbers they are too rare to look for.
+        solutions = self._space.decode(np.vstack([kept, points]))
+        return points[self._context.seen.unseen(solutions)[len(kept) :]]
 
     def _children(self, count: int) -> list[Floats]:
         """Returns as many children of the user's operators as are allowed."""

@@ -19,7 +19,7 @@ FIRST_STEPS = (0.7, 5.0)
 
 # A fit's time goes with the cube of its evaluations. The latest ones come first, as
 # they correct the model where it was just used; then come elites, and then older ones.
-FITTED = 320
+FITTED = 300
 LATEST = 100
 # Up to so many measures each have their own length scales. More share one set.
 SEPARATE_MEASURES = 3
@@ -48,12 +48,12 @@ LENGTH_WIDTH = 0.4
 KERNEL_STEPS = (0.03, 0.3, 0.6)
 # Each proposed solution pays for this many steps times squared evaluations in the fit,
 # so the kernel learns fast while steps are cheap. One fit takes at most so many.
-KERNEL_WORK = 4000
+KERNEL_WORK = 3000
 MOST_KERNEL_STEPS = 6
 
 # Candidates come in generations, of so many for each solution wanted, within limits.
 GENERATIONS = 3
-CANDIDATES = 20
+CANDIDATES = 16
 CANDIDATE_LIMITS = (80, 1500)
 # The best in so many cells for each solution wanted are the next parents.
 PARENTS = 3

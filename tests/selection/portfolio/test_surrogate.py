@@ -259,3 +259,18 @@ def test_objects_and_too_many_parameters_are_refused():
         portfolio(grid((), solution_dtype=object), **options)
     with pytest.raises(ValueError, match="at most 1,000 parameters"):
         portfolio(grid(1001), x0=0, sigma=1)
+
+
+def test_it_leads_under_noise():
+    def true_score(surrogate):
+        archive, rng = grid(), np.random.default_rng(0)
+
+        def evaluate(x):
+            return [y + rng.normal(0, 0.02, y.shape) for y in bowl(x)]
+
+        run(portfolio(archive, surrogate=surrogate, noisy=True, **BOX), evaluate, 200)
+        elites, corrected = archive.data("solution"), grid()
+        corrected.add(elites, *bowl(elites))
+        return corrected.stats.qd_score
+
+    assert true_score(True) > 1.2 * true_score(False)

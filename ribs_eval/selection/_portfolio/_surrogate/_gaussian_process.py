@@ -22,6 +22,8 @@ from ._tuning import (
     KERNEL_STEPS,
     KERNEL_WIDTHS,
     KERNEL_WORK,
+    LENGTH_LIMITS,
+    LENGTH_TAILS,
     LENGTH_WIDTH,
     MOST_KERNEL_STEPS,
 )
@@ -189,7 +191,7 @@ class GaussianProcess(Stored):
         shared, lengths = np.split(self._kernel, [_SHARED])
         prior = np.r_[
             (KERNEL_MEANS - shared) / np.square(KERNEL_WIDTHS),
-            -lengths / LENGTH_WIDTH**2,
+            -lengths / (LENGTH_WIDTH**2 + LENGTH_TAILS * np.square(lengths)),
         ]
         signs = np.sign(gradient + prior)
         turns = signs * self._signs
@@ -197,4 +199,5 @@ class GaussianProcess(Stored):
         self._steps = np.clip(self._steps, KERNEL_STEPS[0], KERNEL_STEPS[2])
         self._kernel += signs * self._steps
         self._kernel[:_SHARED] = np.clip(self._kernel[:_SHARED], *KERNEL_LIMITS)
+        self._kernel[_SHARED:] = np.clip(self._kernel[_SHARED:], *LENGTH_LIMITS)
         self._signs = signs

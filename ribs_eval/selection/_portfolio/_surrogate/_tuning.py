@@ -38,11 +38,14 @@ CATEGORY_BASE = 16
 # The logarithms of the common length scale, and of the variances of the linear trend,
 # the quadratic trend and the noise, and the log odds of smoothness: the mean and width
 # of the prior, and the limits.
-KERNEL_MEANS = (0.0, -1.0, -2.0, -6.0, 1.0)
+KERNEL_MEANS = (0.0, -1.0, -2.0, -6.0, 3.0)
 KERNEL_WIDTHS = (1.5, 4.0, 4.0, 2.0, 4.0)
 KERNEL_LIMITS = ((-3.0, -10.0, -10.0, -13.0, -4.0), (3.0, 5.0, 5.0, 3.0, 10.0))
-# The width of the prior on each input's own length scale, around the common one.
+# The width of the prior on each input's own length scale, around the common one. It is
+# a Student's t, as most inputs are alike but a few may be all that matters.
 LENGTH_WIDTH = 0.4
+LENGTH_TAILS = 0.3
+LENGTH_LIMITS = (-5.0, 5.0)
 # The least, the first and the greatest step in those logarithms. The data keep
 # changing, so steps must not die away.
 KERNEL_STEPS = (0.03, 0.3, 0.6)

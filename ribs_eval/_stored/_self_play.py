@@ -1,6 +1,7 @@
 """The tags of ``NashArchive`` and the games that users supply."""
 
 import copy
+import pkgutil
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,15 @@ def _archive_2(state: State) -> State:
     return state | {"_game": own or default, "_unseeded": [], "_bypass": None}
 
 
+def _tagged(tag: str) -> Any:
+    """Returns a class by its tag, since this package imports none of the others."""
+    return pkgutil.resolve_name(f"ribs_eval._stored:{tag}")
+
+
 def _as_side(game: Any) -> Any:
     """Returns the first seat's side of a game, which used to be the game itself."""
-    from ribs_eval.selection._self_play._side import Side
-    from ribs_eval.selection._self_play._user_game import UserGame
-
-    return Side(game) if isinstance(game, UserGame) else game
+    whole_games = tuple(map(_tagged, ["HeadToHead", "FixedTasks", "RowSide"]))
+    return _tagged("Side")(game) if isinstance(game, whole_games) else game
 
 
 def _archive_3(state: State) -> State:

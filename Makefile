@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: demo test lint tutorials docs extras
+.PHONY: demo test lint tutorials docs reference extras
 
 demo: .venv-demo/installed
 	.venv-demo/bin/ribs-eval bench
@@ -21,10 +21,13 @@ tutorials: extras
 	.venv-test/bin/jupyter execute --timeout 600 "$$scratch"/*.ipynb
 
 docs: extras
-	rm -rf build/pages && mkdir -p build/pages/benchmarks
-	cp -R README.md LICENSE docs tutorials build/pages
-	cp -R benchmarks/*.py benchmarks/results build/pages/benchmarks
+	rm -rf build/pages && mkdir -p build/pages
+	tar -c --exclude=benchmarks/runs --exclude=__pycache__ \
+		README.md LICENSE docs tutorials benchmarks | tar -x -C build/pages
 	PATH="$(CURDIR)/.venv-test/bin:$$PATH" NO_MKDOCS_2_WARNING=1 mkdocs build
+
+reference: .venv-test/installed
+	.venv-test/bin/python docs/_reference.py
 
 # Simulators, OpenSpiel and the site builder. Without them, the tests that need one skip.
 extras: .venv-test/extras

@@ -44,8 +44,10 @@ plugins:
 nav:
   - Start: README.md
   - Manual:
-      - docs/tracking.md
       - docs/portfolio.md
+      - docs/small-budgets.md
+      - docs/noise.md
+      - docs/tracking.md
       - docs/selection.md
       - docs/self-play.md
       - docs/ratings.md
@@ -64,6 +66,8 @@ nav:
       - tutorials/5_studies.ipynb
       - tutorials/6_self_play.ipynb
       - tutorials/7_simulators.ipynb
+      - tutorials/8_own_operators.ipynb
+      - tutorials/9_small_budgets.ipynb
   - API:
       - docs/api/tracking.md
       - docs/api/selection.md

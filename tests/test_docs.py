@@ -36,13 +36,20 @@ def test_readme(run, capsys):
 def test_selection(run):
     names = run("docs/selection.md")
     assert len(plt.gca().collections[0].get_offsets()) > 0
-    assert names["scheduler"].active.sum() == 15
+    assert names["scheduler"].active.sum() == 2
 
 
 @pytest.mark.filterwarnings("error")
 def test_portfolio(run):
     names = run("docs/portfolio.md")
-    assert names["scheduler"].ask().shape == (5 * 36, 20)
+    assert names["mixed"].ask().shape == (10, 3)
+    assert len(names["texts"]) > 20
+    assert not names["budget"] and not names["scheduler"].pending
+
+
+@pytest.mark.filterwarnings("error")
+def test_noise(run):
+    assert run("docs/noise.md")["known"]["count"].mean() > 1
 
 
 def test_ratings(run, capsys):

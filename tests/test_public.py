@@ -6,6 +6,7 @@ import inspect
 import itertools
 import json
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -132,6 +133,16 @@ def test_reference_lists_exactly_the_options(name):
         for flag in parameter.opts
     }
     assert set(re.findall(r"--[a-z-]*[a-z]", section(f"ribs-eval {name}"))) == options
+
+
+def test_reference_is_as_make_reference_writes_it():
+    page = runpy.run_path(str(ROOT / "docs" / "_reference.py"))["page"]
+    assert REFERENCE.read_text(encoding="utf-8") == page()
+
+
+def test_the_manual_stays_short():
+    pages = [page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md")]
+    assert sum(len(page.split()) for page in pages) < 22_000
 
 
 def test_import_loads_neither_cvxpy_nor_matplotlib():

@@ -85,6 +85,18 @@ def test_a_stored_run_opens_with_its_state_and_goes_on(stored, name, suffix, loa
     assert sample_runs.figures(name, twin) == sample_runs.figures(name, run)
 
 
+@pytest.mark.parametrize("stored", ["pickles_v2"], indirect=True)
+def test_a_portfolio_saved_between_ask_and_tell_takes_its_batch(stored):
+    scheduler, asked = unpickle(SAMPLES / "portfolio_asked_v2.pickle")
+    scheduler.tell(np.arange(5) + 1000.0, asked[:, 0])
+    np.testing.assert_array_equal(scheduler.archive.best_elite["solution"], asked[-1])
+    for _ in range(20):
+        asked = scheduler.ask()
+        assert (asked.shape, asked.dtype) == ((5, 1, 2), np.float32)
+        assert asked.min() >= -0.5
+        scheduler.tell(np.ones(5), asked[:, 0])
+
+
 @pytest.mark.filterwarnings("ignore")
 @every_format
 def test_stored_results_keep_their_values_and_methods(stored):

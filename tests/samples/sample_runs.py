@@ -86,6 +86,14 @@ def antithetic(archive):
     return Scheduler(archive, [emitter])
 
 
+def jitter(parent, mate, rng):
+    return parent + rng.normal(0, 0.3, 2)
+
+
+def portfolio(**options):
+    return selection.nash_portfolio(grid(), batch_size=6, seed=13, **options)
+
+
 def proximity():
     return ProximityArchive(
         solution_dim=2,
@@ -122,6 +130,20 @@ RUNS = {
     "noisy": lambda: [antithetic(wrapped(payoff=duel, tie=0, noisy=True, memory=True))],
     "two_populations": lambda: [
         alone(side) for side in selection.two_populations(grid(), grid(), duel, seed=9)
+    ],
+    # These are in the third set and later.
+    "own_operators": lambda: [
+        portfolio(initial_solutions=[[0, 0]], operators={"jitter": jitter})
+    ],
+    "noisy_portfolio": lambda: [portfolio(x0=0, sigma=0.4, noisy=True)],
+    "surrogate": lambda: [
+        portfolio(
+            lower_bounds=-3,
+            upper_bounds=3,
+            kinds=["real", "integer"],
+            surrogate=True,
+            on_failure="skip",
+        )
     ],
 }
 OWN_GAMES = {"payoff", "payoff_with_tie", "scores", "agents_and_tasks"}
@@ -171,7 +193,7 @@ def figures(name, run):
             seen[f"games after {side}"] = archive.games_played
         elif hasattr(archive, "game"):
             seen["parents"] = [archive.game.players, archive.game.weights]
-    if name == "portfolio":
+    if isinstance(getattr(run, "shares", None), dict):
         seen["shares"] = list(run.shares.values())
     elif hasattr(run, "shares"):
         seen["emitters"] = [run.shares, run.active, run.probabilities]

@@ -429,3 +429,19 @@ def test_refuses_wrong_pools_and_archives(lab):
     named = archives.CategoricalArchive(solution_dim=3, categories=[["a"]] * 2)
     with pytest.raises(ValueError, match="no numeric measures"):
         build(lab, named)
+
+
+def test_initial_solutions_are_credited_to_nobody(lab):
+    archive = lab.archive()
+    first = np.random.default_rng(0).uniform(-1, 1, (50, 3))
+    pool = [
+        GaussianEmitter(archive, sigma=s, initial_solutions=first, batch_size=8, seed=0)
+        for s in [0.0, 0.3]
+    ]
+    scheduler = NashScheduler(archive, pool, num_active=1, seed=0)
+    assert len(lab.run(scheduler, 1)) == 50
+    assert not scheduler.shares.any()
+    lab.run(scheduler, 2)
+    assert scheduler.shares.tolist() == [0.5, 0.5]  # Each still gets its trial.
+    lab.run(scheduler, 30)
+    assert scheduler.shares[1] > 0.8

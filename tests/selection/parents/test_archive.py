@@ -346,3 +346,13 @@ def test_probabilities_follow_a_remap_of_a_large_archive(lab):
     archive.add(x[-1:], *lab.evaluate(x[-1:]))
     possible = archive.data("index")[archive.probabilities > 0]
     assert np.isin(archive.sample_elites(200)["index"], possible).all()
+
+
+def test_both_halves_of_a_sample_are_drawn_alike(lab):
+    """An emitter may take the first half as parents and the second as mates."""
+    archive = NashArchive(lab.archive(), exploration=0.5, seed=0)
+    x = np.random.default_rng(0).uniform(-1, 1, (500, 3))
+    archive.add(x, *lab.evaluate(x))
+    drawn = archive.sample_elites(4000)["index"]
+    favoured = np.isin(drawn, archive.game.players[archive.game.weights > 0])
+    assert favoured[:2000].mean() == pytest.approx(favoured[2000:].mean(), abs=0.05)

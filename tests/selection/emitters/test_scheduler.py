@@ -435,7 +435,9 @@ def test_initial_solutions_are_credited_to_nobody(lab):
     archive = lab.archive()
     first = np.random.default_rng(0).uniform(-1, 1, (50, 3))
     pool = [
-        GaussianEmitter(archive, sigma=s, initial_solutions=first, batch_size=8, seed=0)
+        emitters.GaussianEmitter(
+            archive, sigma=s, initial_solutions=first, batch_size=8, seed=0
+        )
         for s in [0.0, 0.3]
     ]
     scheduler = NashScheduler(archive, pool, num_active=1, seed=0)

@@ -72,8 +72,9 @@ def _runnable(
     default="map_elites, nash_parents, me_map_elites, nash_emitters, cma_mae, "
     "nash_portfolio",
     callback=_names,
-    help="Others are line_map_elites, cma_me_imp and nash_cma_mae; for noise, "
-    "nash_noisy, me_sampling and extract_me; and for budgets of a few thousand, "
+    help="The bundled algorithms to compare. Besides the default ones there are "
+    "line_map_elites, cma_me_imp and nash_cma_mae; for noise, nash_noisy, "
+    "me_sampling and extract_me; and for budgets of a few thousand, "
     "nash_surrogate. Of the default ones, those that cannot run are left out.",
 )
 @click.option("--seeds", metavar="N", default=5, help="Run the seeds 0 to N - 1.")

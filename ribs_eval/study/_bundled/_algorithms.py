@@ -58,7 +58,10 @@ def _one_emitter(
 ) -> Any:
     """Returns the domain's operators, or else Iso+LineDD if given its step sizes."""
     make = Emitters(domain, seed)
-    options = {"batch_size": batch_size, "seed": spawn_seeds(seed, 1)[0]}
+    options: dict[str, Any] = {
+        "batch_size": batch_size,
+        "seed": spawn_seeds(seed, 1)[0],
+    }
     if domain.operators:
         return make.operators(archive, **options)
     if not line:

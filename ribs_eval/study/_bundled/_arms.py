@@ -93,7 +93,7 @@ def noisy_arm(
         if not 0 <= deviation < np.inf:
             raise ValueError(f"{name} must be a number from 0, not {deviation!r}.")
     return Domain(
-        partial(_noisy, **noise),
+        partial(_noisy, objective_noise=objective_noise, measure_noise=measure_noise),
         solution_dim=8,
         lower_bounds=0,
         upper_bounds=1,

@@ -81,7 +81,8 @@ class Coordinates(Stored):
 
     def uniform(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Returns random solutions between finite bounds."""
-        return self.solutions(rng.uniform(*self._box, (count, self.size)))
+        low, high = self._box
+        return self.solutions(rng.uniform(low, high, (count, self.size)))
 
 
 def _limits(dtype: np.dtype) -> tuple[float, float]:

@@ -176,7 +176,7 @@ class Emitters:
             and np.dtype(domain.solution_dtype).kind == "f"
         )
         coordinates = self._start.coordinates
-        self.sigma = coordinates.sigma if coordinates else None
+        self.sigma: Any = coordinates.sigma if coordinates else None
         if self._plain:
             self.sigma = domain.sigma
 

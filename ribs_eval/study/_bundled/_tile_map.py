@@ -53,7 +53,7 @@ def _flip(parent: np.ndarray, mate: np.ndarray, rng: np.random.Generator) -> np.
 
 @stored_as("tile_map_wall")
 def _wall(parent: np.ndarray, mate: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    parent[_rectangle(rng, *rng.permutation([1, rng.integers(2, 7)]))] = _WALL
+    parent[_rectangle(rng, *rng.permutation([1, int(rng.integers(2, 7))]))] = _WALL
     return parent
 
 

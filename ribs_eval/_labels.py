@@ -33,7 +33,7 @@ _FACT_FILLERS |= {"embedding", "submission", "knowledge", "s", "ms", "gb", "mb",
 _FACT_FILLERS |= {"b", "m", "k", "usd", "in", "millions", "billions"}
 _DERIVED = re.compile(
     r"(median|average|avg|overall|total|n|num) .*|.* (se|err|lower|upper|q\d+|count)"
-    r"|(.* )?(ci( ?\d+| low| high)?|wins)|mean (.* )?(hns|score|rate|rank)"
+    r"|(.* )?(ci( ?\d+| low| high)?|wins|losses|rank)|mean (.* )?(hns|score|rate)"
 )
 _LOWER = {"loss", "logloss", "nll", "error", "rmse", "mse", "mae", "mape", "regret"}
 _LOWER |= {"wer", "cer", "perplexity", "ppl", "fid"}

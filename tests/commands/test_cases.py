@@ -115,6 +115,41 @@ def test_a_lone_count_of_wins_is_reported(run, name):
     assert f"count as tasks: '{name}'" in said
 
 
+@pytest.mark.parametrize("rank", ["Friedman rank", "Rang moyen", "Place"])
+def test_wins_beside_a_mean_rank_are_reported_under_any_names(run, rank):
+    foot = WINS.replace("Wins", "Times best") + RANKS.replace("Average_Rank", rank)
+    said = run(BY_TASK + foot, "scores --transpose").stderr
+    warnings = " ".join(re.findall("Warning.*count as tasks.*", said))
+    assert "'Times best'" in warnings and repr(rank) in warnings
+
+
+def test_losses_are_reported_with_wins(run):
+    said = run(BY_TASK + WINS + "Losses,2,3,3,4\n", "scores --transpose").stderr
+    assert "count as tasks: 'Wins', 'Losses'" in said
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_numbers_of_runs_in_a_wide_table_are_reported(run, first):
+    rows = [
+        f"{a},{first + k},{x + k},{9 - x}\n"
+        for a, x in [("a", 8), ("b", 2)]
+        for k in (0, 1)
+    ]
+    said = run("model,rep,maze,arm\n" + "".join(rows), "scores --repeated mean").stderr
+    assert "count as tasks: 'rep'." in said
+
+
+def test_totals_beside_a_number_of_games_are_reported(run):
+    text = "p1,p2,score1,score2,games\noak,elm,21,19,40\nelm,oak,30,8,38\n"
+    assert "whatever is under 'games'" in run(text, "games").stderr
+
+
+def test_pairs_with_no_outcome_are_not_advised_to_be_games(run):
+    text = "a,b,wins,played_in\noak,elm,21,40\nelm,oak,30,38\n"
+    said = run(text, "matches").stderr
+    assert "no column 'losses'" in said and "--kind games" not in said
+
+
 def test_a_baseline_called_mean_is_no_footer(run):
     result = run(WIDE + "Mean,1,1,1\nDrift,2,2,2\n", "scores")
     assert len(json.loads(result.stdout)["ratings"]) == 5
@@ -131,6 +166,7 @@ def test_a_baseline_called_mean_is_no_footer(run):
         ),
         ("a,b,a_wins,b_wins,draws", "--score-column 4 --opponent-score-column 3"),
         ("model_a,model_b,wins_a,wins_b,n_ties", ""),
+        ("p1,p2,p1_wins,p2_wins,draw_count", ""),
         ("White,Black,White won,Black won,Drawn", ""),
         ("p,q,up,down,ties", f"--agent-column p --opponent-column q {TOTALS_COLUMNS}"),
     ],

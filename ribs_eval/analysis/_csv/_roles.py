@@ -41,7 +41,7 @@ ROLES = {
     "status": "status state match_status game_status",
     "played": "played finished completed is_played is_finished is_result",
     "colour": "color colour side",
-    "count": "count counts n n_games num_games frequency weight",
+    "count": "count counts n games n_games num_games total_games frequency weight",
 }
 # What a logger puts before a name: "qd/", "train." or "RUN - ".
 PREFIX = re.compile(r".*(/|\.(?=\w)| - )|", re.DOTALL)

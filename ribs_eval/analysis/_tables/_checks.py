@@ -124,22 +124,40 @@ def check_facts(sheet: Sheet, table: pd.DataFrame, choices: Choices) -> None:
         )
     if choices.tasks is not None or table.shape[1] == 1:
         return
-    scores = table.to_numpy()
-    years = (np.isin(scores, range(1950, 2051)) | np.isnan(scores)).all(axis=0)
-    best = scores == table.max().to_numpy()
-    wins = (scores == best.sum(axis=1, keepdims=True) - best).all(axis=0)
-    marked = (years & best.any(axis=0)) | (wins & (scores.sum(axis=0) > 2))
-    marked &= ~table.columns.map(is_derived).to_numpy(bool)
-    if facts := table.columns[marked | [*map(is_fact, table)]].tolist():
+    if facts := table.columns[_no_results(table) | [*map(is_fact, table)]].tolist():
         sheet.warn(
             "these look like facts about the agents, not results, but count as "
             f"tasks: {listing(facts, 30)}. Choose the tasks with {option('tasks')}."
         )
 
 
+def _no_results(table: pd.DataFrame) -> np.ndarray:
+    """Marks years, numbers of runs, mean ranks and counts of wins, by their values.
+
+    Those that are named like an average or a count have a warning of their own.
+    """
+    scores, agents = table.to_numpy(), len(table)
+    derived = table.columns.map(is_derived).to_numpy(bool)
+    years = (np.isin(scores, range(1950, 2051)) | np.isnan(scores)).all(axis=0)
+    run = table.groupby(level=0).cumcount().to_numpy()[:, None]
+    runs = run.any() & ((scores == run).all(axis=0) | (scores == run + 1).all(axis=0))
+    # Places average the middle one, but for rounding to two decimals.
+    ranks = np.abs(scores.mean(axis=0) - (agents + 1) / 2) < 0.0051
+    ranks &= (scores.min(axis=0) >= 1) & (scores % 1).any(axis=0) & (agents > 2)
+    best = (scores == table.max().to_numpy()) & ~(derived | ranks)
+    wins = (scores == best.sum(axis=1, keepdims=True) - best).all(axis=0)
+    wins &= scores.sum(axis=0) > 2
+    return ((years & best.any(axis=0)) | runs | ranks | wins) & ~derived
+
+
+def task_names(table: pd.DataFrame) -> list[str]:
+    """Returns the tasks of a table of scores, be it wide or of records."""
+    return list((table.columns if table.columns.name else table["task"]).unique())
+
+
 def check_tasks(sheet: Sheet, table: pd.DataFrame, choices: Choices) -> None:
     """Says which tasks a table of scores has, and warns of doubtful names."""
-    tasks = (table.columns if table.columns.name else table["task"]).unique()
+    tasks = task_names(table)
     sheet.note(f"the tasks are {listing(tasks, 200)}.")
     derived = [task for task in tasks if is_derived(task) and not is_fact(task)]
     if choices.tasks is None and 0 < len(derived) < len(tasks):

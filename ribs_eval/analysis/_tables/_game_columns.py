@@ -168,6 +168,14 @@ def game_columns(sheet: Sheet, choices: Choices) -> GameColumns:
     return replace(found, winner=winner, scores=scores)
 
 
+def has_outcome(sheet: Sheet) -> bool:
+    """Tells whether the columns' names show how each game ended."""
+    try:
+        return bool(game_columns(sheet, Choices("games")))
+    except ValueError:
+        return False
+
+
 def _with_usual_outcome(sheet: Sheet, found: GameColumns) -> GameColumns:
     if found.has_side("winner"):
         found = replace(found.turned() if found.swapped else found, agent_won=True)

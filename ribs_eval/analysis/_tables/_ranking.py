@@ -14,6 +14,7 @@ from ribs_eval.nash._ratings._agent_vs_task import rate_scores
 from ribs_eval.nash._ratings._elo import elo_of, melo_of
 from ribs_eval.nash._ratings._lottery import hold_votes
 
+from ._checks import task_names
 from ._choices import split_names
 
 # A resample is a solve, so larger tables are resampled only on request.
@@ -103,7 +104,7 @@ def _arranged(ranking: Ranking) -> Ranking:
 
 def lower_tasks(table: pd.DataFrame, given: Sequence[str]) -> list[str] | bool:
     """Expands "all" and lists such as "a,b", unless a task has just that name."""
-    tasks = set(table.columns if table.columns.name else table["task"])
+    tasks = task_names(table)
     if "all" in given and "all" not in tasks:
         return True
     return split_names(given, tasks)
@@ -115,7 +116,7 @@ def task_bounds(
     own: Sequence[tuple[str, float, float]],
 ) -> dict[str, tuple[float, float]]:
     """Gives each task its own bounds if it has any, and otherwise the common ones."""
-    tasks = list(table.columns if table.columns.name else table["task"].unique())
+    tasks = task_names(table)
     for task, *_ in own:
         if task not in tasks:
             raise ValueError(

@@ -1,5 +1,7 @@
 """Reads a table that has a row for each result, or for each pair's matches."""
 
+from itertools import product
+
 import pandas as pd
 
 from ribs_eval._messages import listing, option, quote
@@ -9,7 +11,7 @@ from ribs_eval.analysis._csv._sheet import Sheet, column_options
 
 from ._checks import check_direction, check_repeats, rows_of_metric
 from ._choices import Choices
-from ._game_columns import fitting_kind, owning, players, win_counts
+from ._game_columns import fitting_kind, has_outcome, owning, players, win_counts
 
 # The columns of the result for each kind, and the option that chooses each.
 _ROLES = {
@@ -33,7 +35,8 @@ def read_records(sheet: Sheet, choices: Choices) -> pd.DataFrame | None:
     advice = f"Choose with {options}, by name or number."
     used = [column for columns in roles.values() for column in columns]
     if lacking:
-        if (fitting := fitting_kind(sheet)) not in (None, kind):
+        fitting = fitting_kind(sheet)
+        if fitting not in (None, kind) and (fitting != "games" or has_outcome(sheet)):
             advice = f"They fit {option('kind', fitting)}. Or: {advice}"
         elif kind == "scores":
             advice += f" If each task has a column, name those with {option('tasks')}."
@@ -118,8 +121,8 @@ def _are_records(sheet: Sheet, choices: Choices, lacking: list[str]) -> bool:
 def _draws(sheet: Sheet, spare: list[int]) -> dict[str, list[int]]:
     """Returns the column of draws by its role, and warns of other numbers."""
     names = Names({c: sheet.header[c] for c in spare if "%" not in sheet.header[c]})
-    words = spellings("draws", "d")
-    draws = [*names.sole(n + word for word in words for n in ("", "n", "num"))]
+    forms = product(spellings("draws", "d"), ["{}", "n{}", "num{}", "{}count"])
+    draws = [*names.sole(form.format(word) for word, form in forms)]
     numeric = [c for c in spare if is_number(sheet.row(0)[c]) and sheet.header[c]]
     if unused := [sheet.header[c] for c in numeric if c not in draws]:
         sheet.warn(

@@ -150,6 +150,43 @@ def test_pairs_with_no_outcome_are_not_advised_to_be_games(run):
     assert "no column 'losses'" in said and "--kind games" not in said
 
 
+def test_wins_are_reported_where_less_is_better(run):
+    said = run(BY_TASK + "Top,0,0,0,4\n", "scores --transpose --lower-is-better all")
+    assert "count as tasks: 'Top'" in said.stderr
+
+
+@pytest.mark.parametrize("title", ["{}\n", "{},,,\n", "## {}\n\n"])
+def test_a_header_that_recurs_under_another_title_is_reported(run, title):
+    def joined(*titles):
+        text = "\n".join(title.format(each) + WIDE for each in titles)
+        return run(text, "scores --repeated mean")
+
+    assert "under the title" in joined("Accuracy", "Runtime").stderr
+    runs = joined("Run 1", "Run 2")
+    assert runs.stdout == run(WIDE, "scores").stdout and "Warning" not in runs.stderr
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        ("matches", "black,white,wins,losses\noak,elm,30,10\n"),
+        ("win-rate", "away,home,win_rate\noak,elm,0.75\nelm,oak,0.25\n"),
+    ],
+)
+def test_results_of_no_side_are_reported_if_the_second_side_stands_first(
+    run, kind, text
+):
+    (advice,) = re.findall(r"give (--agent-column \w+)", run(text, kind).stderr)
+    result = run(text, f"{kind} {advice}")
+    assert json.loads(result.stdout)["agent_weights"] == {"oak": 1, "elm": 0}
+    assert "is read as the result" not in result.stderr
+
+
+def test_subtotals_among_matches_are_reported(run):
+    text = "player,opponent,wins,losses\na,b,3,1\na,Total,3,1\nb,c,4,1\nb,Total,5,4\n"
+    assert "count as players: 'Total'" in run(text, "matches --missing draw").stderr
+
+
 def test_a_baseline_called_mean_is_no_footer(run):
     result = run(WIDE + "Mean,1,1,1\nDrift,2,2,2\n", "scores")
     assert len(json.loads(result.stdout)["ratings"]) == 5

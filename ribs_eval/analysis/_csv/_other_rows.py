@@ -1,6 +1,8 @@
 """Deals with the rows that are no data: titles, comments, footers and other tables."""
 
 import itertools
+import re
+from functools import partial
 
 import numpy as np
 
@@ -27,20 +29,43 @@ def without_non_data(sheet: Sheet, layout: Layout, text: str) -> Sheet:
     suspect = sheet.map(probe, lambda cell: cell[:1] in "#`-=:+|" or cell == name)
     if "#" in text:
         suspect |= sheet.map(0, lambda cell: cell.startswith("#"))
-    skipped, comments, names = [], [], [*filter(None, sheet.header)]
+    skipped, comments, repeats, names = [], [], [], [*filter(None, sheet.header)]
     for at in np.flatnonzero(suspect).tolist():
         cells = sheet.row(at)
         row = as_row(sheet.lines[at], cells, sheet.separator)
         # Among records of text, "#1 seed,oak,1-0" is one more.
         is_name = cells[0][1:2] not in " #" and sum(map(bool, cells)) >= layout.width
-        # Files that were joined end to end repeat their header.
-        if row is None or [*filter(None, row.cells)] == names:
+        if row is None:
             skipped.append(at)
+        # Files that were joined end to end repeat their header.
+        elif [*filter(None, row.cells)] == names:
+            repeats.append(at)
         elif row.comment and not (is_name and layout.typical[0].texts > 1):
             skipped.append(at)
             comments.append(row)
     _name_skipped(sheet, layout, comments)
-    return sheet.without(skipped)
+    return sheet.without(skipped + repeats + _titles(sheet, layout, repeats))
+
+
+def _titles(sheet: Sheet, layout: Layout, repeats: list[int]) -> list[int]:
+    """Returns the titles above repeats of the header, and warns if one is new."""
+    titles = {}
+    for repeat in repeats:
+        at = next((r for r in reversed(range(repeat)) if any(sheet.row(r))), repeat)
+        first, *others = filter(None, sheet.row(at))
+        # A comment is a title only if the first table has one too.
+        if is_text(first) and not others and (layout.preamble or first[0] != "#"):
+            titles[at] = first
+    # "Run 2" goes on where "Run 1" ended.
+    words = partial(re.sub, r"[\W\d]", "")
+    usual = {words("".join(row.cells)) for row in layout.preamble} | {""}
+    for at in [at for at in titles if words(titles[at]) not in usual][:1]:
+        sheet.warn(
+            f"the rows under the title {quote(titles[at])} count with those above. If "
+            "they measure something else, save each table in its own file.",
+            at,
+        )
+    return list(titles)
 
 
 def _name_skipped(sheet: Sheet, layout: Layout, comments: list[Row]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from ribs_eval._labels import is_derived, is_fact, is_lower_better
+from ribs_eval._labels import is_derived, is_fact, is_lower_better, is_summary
 from ribs_eval._messages import listing, option, quote
 from ribs_eval.analysis._csv._numbers import is_text
 from ribs_eval.analysis._csv._sheet import Sheet, column_options
@@ -144,10 +144,12 @@ def _no_results(table: pd.DataFrame) -> np.ndarray:
     # Places average the middle one, but for rounding to two decimals.
     ranks = np.abs(scores.mean(axis=0) - (agents + 1) / 2) < 0.0051
     ranks &= (scores.min(axis=0) >= 1) & (scores % 1).any(axis=0) & (agents > 2)
-    best = (scores == table.max().to_numpy()) & ~(derived | ranks)
-    wins = (scores == best.sum(axis=1, keepdims=True) - best).all(axis=0)
-    wins &= scores.sum(axis=0) > 2
-    return ((years & best.any(axis=0)) | runs | ranks | wins) & ~derived
+    marked = (years & table.notna().any().to_numpy()) | runs | ranks
+    for extreme in table.max(), table.min():
+        best = (scores == extreme.to_numpy()) & ~(derived | ranks)
+        wins = (scores == best.sum(axis=1, keepdims=True) - best).all(axis=0)
+        marked |= wins & (scores.sum(axis=0) > 2)
+    return marked & ~derived
 
 
 def task_names(table: pd.DataFrame) -> list[str]:
@@ -166,6 +168,16 @@ def check_tasks(sheet: Sheet, table: pd.DataFrame, choices: Choices) -> None:
             f"{listing(derived, 30)}. Choose the tasks with {option('tasks')}."
         )
     check_direction(sheet, choices, tasks)
+
+
+def check_players(sheet: Sheet, table: pd.DataFrame) -> None:
+    """Warns of subtotals among the records of a league."""
+    names = pd.unique(table.iloc[:, :2].to_numpy().ravel())
+    if totals := [*filter(is_summary, names)]:
+        sheet.warn(
+            f"these look like summaries, but count as players: {listing(totals)}. "
+            "Delete the rows of any that is none."
+        )
 
 
 def check_runs(sheet: Sheet, table: pd.DataFrame) -> None:

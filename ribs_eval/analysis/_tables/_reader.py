@@ -11,7 +11,7 @@ from ribs_eval.analysis._csv._delimited import read_text, split_sheet
 from ribs_eval.analysis._csv._roles import spellings
 from ribs_eval.analysis._csv._sheet import Remarks
 
-from ._checks import check_runs, check_tasks
+from ._checks import check_players, check_runs, check_tasks
 from ._choices import Choices, Column, Columns, Kind, Outcomes
 from ._game_columns import GAME_HEADERS
 from ._games import read_games
@@ -113,5 +113,7 @@ def load_table(
         table = (wide_scores if kind == "scores" else square_table)(sheet, choices)
     if kind == "scores":
         check_tasks(sheet, table, choices)
+    elif not table.columns.name:
+        check_players(sheet, table)
     check_runs(sheet, table)
     return table, sheet.remarks

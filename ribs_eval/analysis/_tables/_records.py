@@ -88,6 +88,13 @@ def _columns(sheet: Sheet, choices: Choices) -> dict[str, list[int]]:
     if paired and (pair := players(sheet, agent, side)):
         if choices.score_column is not None:
             pair = owning(sheet, choices, pair, values[0][0])
+        elif values[0] and not (agent or side) and pair.agent > pair.opponent:
+            first, second = (quote(sheet.title(c)) for c in pair.opponent + pair.agent)
+            sheet.warn(
+                f"{quote(sheet.title(values[0][0]))} is read as the result of "
+                f"{second}. If it is that of {first}, give "
+                f"{sheet.select('agent_column', *pair.opponent)}."
+            )
         agent[:], side[:] = pair.agent, pair.opponent
         for columns, count in zip(values, win_counts(sheet, pair), strict=False):
             columns[:] = columns or [count]

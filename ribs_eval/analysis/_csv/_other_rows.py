@@ -53,8 +53,8 @@ def _titles(sheet: Sheet, layout: Layout, repeats: list[int]) -> list[int]:
     for repeat in repeats:
         at = next((r for r in reversed(range(repeat)) if any(sheet.row(r))), repeat)
         first, *others = filter(None, sheet.row(at))
-        # A comment is a title only if the first table has one too.
-        if is_text(first) and not others and (layout.preamble or first[0] != "#"):
+        # One # starts a comment, and more a heading in Markdown.
+        if is_text(first) and not others and not re.match("#(?!#)", first):
             titles[at] = first
     # "Run 2" goes on where "Run 1" ended.
     words = partial(re.sub, r"[\W\d]", "")

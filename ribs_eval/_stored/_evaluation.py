@@ -36,6 +36,7 @@ ENTRIES = {
         "study._evaluation._evaluator:Evaluator",
         migrations=(lambda state: state | {"timeout": None},),
     ),
+    "reevaluate": Entry("study:reevaluate", "study._evaluation._reevaluate.reevaluate"),
     "RunningMeans": Entry("_running_means:RunningMeans"),
     # The parts of a run's saved state. A run that goes on makes its calls anew.
     "RunCalls": Entry("study._evaluation._calls:Calls"),

@@ -63,7 +63,7 @@ def test_each_worker_opens_and_closes_once_and_changes_nothing(
         with lock:
             return 50 + x[2] + seed % 5, x[:2]
 
-    options = {"seeds": 1, "evaluations": 600, "reevaluations": 2}
+    options = {"seeds": 1, "evaluations": 1100, "reevaluations": 2}
     for name, where in [("here", None), ("spread", executor)]:
         notes.clear()
         evaluate = study.Evaluator(rollout, setup=setup, executor=where)

@@ -180,6 +180,16 @@ def test_it_screens_the_children_of_the_users_operators():
     assert lead(archive, evaluate, 150, operator_calls=10, **options) > 1.2
     assert 500 < len(calls) < 150 * 12
 
+    others = [
+        *portfolio(archive(), surrogate=False, sigma=1, without=(), **options).shares
+    ]
+    others.remove("swap")
+    scheduler = portfolio(
+        archive(), sigma=1, without=others, operator_calls=5, **options
+    )
+    run(scheduler, evaluate, 50)
+    assert scheduler.shares["surrogate"] > 0
+
     calls.clear()
     with pytest.warns(UserWarning, match="operator_calls=20"):
         scheduler = portfolio(archive(), **options)
@@ -220,10 +230,24 @@ def test_equal_solutions_and_results_do_not_break_the_fit():
     assert scheduler.shares["surrogate"] > 0
 
 
-def test_a_huge_penalty_does_not_drown_the_rest():
+def test_it_follows_a_retessellated_archive():
+    archive = grid(side=6)
+    scheduler = portfolio(archive, **BOX)
+    run(scheduler, evaluations=40)
+    for side in [20, 4, 20]:
+        proposal = scheduler.propose(5)
+        archive.retessellate([side, side])
+        scheduler.report(proposal, *bowl(proposal.solutions))
+        before = len(archive)
+        run(scheduler, evaluations=30)
+    assert len(archive) - before > 20
+
+
+@pytest.mark.parametrize("penalty", [-1e12, -1e300])
+def test_a_huge_penalty_does_not_drown_the_rest(penalty):
     def evaluate(x):
         objective, measures = bowl(x)
-        return np.where(x[:, 0] > 0.9, -1e12, objective), measures
+        return np.where(x[:, 0] > 0.9, penalty, objective), measures
 
     archive = grid(side=5)
     run(portfolio(archive, **BOX), evaluate, 120)

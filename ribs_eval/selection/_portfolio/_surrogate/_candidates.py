@@ -28,7 +28,8 @@ _NOISE = {
 
 def log_uniform(ends: tuple[float, float], count: int, rng: Generator) -> Floats:
     """Returns a column of numbers between the ends."""
-    return np.exp(rng.uniform(*np.log(ends), (count, 1)))
+    low, high = np.log(ends)
+    return np.exp(rng.uniform(low, high, (count, 1)))
 
 
 def _lengths(vectors: Floats) -> Floats:
@@ -76,12 +77,12 @@ def candidates(
     guided = 0 if space.category.all() else int(share * count)
     each, parts = (count - guided) // len(_NOISE), []
     for name, noise in _NOISE.items():
-        pair = [
-            group[rng.integers(len(group), size=each)] for group in (parents, elites)
-        ]
+        chosen, mates = rng.choice(parents, each), rng.choice(elites, each)
         factors = noise * log_uniform(MUTATION_STEPS, each, rng)
         steps = factors * fit.steps * np.where(space.category, 1, fit.spread)
-        parts.append(offspring(OPERATORS[name].pattern, *pair, steps, space, rng))
+        parts.append(
+            offspring(OPERATORS[name].pattern, chosen, mates, steps, space, rng)
+        )
     if guided:
         # Gradients are dear, so each serves several steps.
         starts = parents[rng.permutation(len(parents))[: guided // 3 + 1]]

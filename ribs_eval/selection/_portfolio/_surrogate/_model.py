@@ -155,7 +155,7 @@ class Model(Stored):
         x = inputs_of(points, space, steps)
         rows = self._fitted_rows(x - x[0])
         x, y = x[rows], np.vstack([self._results, elite_results])[rows]
-        low, high = np.percentile(y[:, 0], [25, 90])
+        low, high = np.percentile(np.maximum(y[:, 0], floor), [25, 90])
         fence = low - OBJECTIVE_FENCE * (high - low) if high > low else floor
         y[:, 0] = np.maximum(y[:, 0], max(fence, floor))
         ceiling = y[:, 0].max() + OBJECTIVE_MARGIN * y[:, 0].std()

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ribs_eval.selection._geometry import Floats, coordinates
 from ribs_eval.selection._portfolio._parameters import ParameterSpace
@@ -57,6 +58,11 @@ def _parameter_space(context: Context) -> ParameterSpace:
             f"solutions have {size:,}. Leave surrogate out, or search fewer parameters."
         )
     return context.parameters or ParameterSpace(shape, dtype)
+
+
+def _tamed(objective: ArrayLike) -> Floats:
+    """Cuts off stand-ins for infinity, whose squares would overflow."""
+    return np.clip(np.asarray(objective, np.float64), -1e100, 1e100)
 
 
 class Surrogate(Source):
@@ -125,6 +131,7 @@ class Surrogate(Source):
                 len(points), archive.measure_dim
             )
 
+        self._follow_cells()
         elites, results, floor, bars = self._read_archive()
         fit = self._model.fit(elites, results, floor, count)
         gain = ExpectedGain(bars, self._calibration)
@@ -140,13 +147,14 @@ class Surrogate(Source):
 
     def learn(self, tickets: Tickets, rows: Rows, outcome: Outcome) -> None:
         """Learns from the results of every source, and checks its own forecasts."""
-        results = np.c_[outcome.objective, self._cells.clip(outcome.measures)]
+        self._follow_cells()
+        results = np.c_[_tamed(outcome.objective), self._cells.clip(outcome.measures)]
         self._model.learn(self._space.encode(outcome.solutions), results)
         gains, cells = np.maximum(outcome.gains, 0), np.zeros(len(results), np.intp)
         if (gained := (gains > 0) & ~outcome.failed).any():
             cells[gained] = self._cells.index_of(outcome.measures[gained])
         if len(rows):
-            screened = tickets["number"] > 0
+            screened = np.isin(tickets["number"], self._pending["number"])
             rows = rows[screened]
             self._calibration.learn(tickets[screened], cells[rows], gains[rows])
             self.withdraw(tickets)
@@ -161,6 +169,12 @@ class Surrogate(Source):
         """Stops counting on these solutions' gains."""
         ended = np.isin(self._pending["number"], tickets["number"])
         self._pending = self._pending[~ended]
+
+    def _follow_cells(self) -> None:
+        """Forgets what it knew of each cell, if the archive was retessellated."""
+        if (cells := self._context.archive.cells) != len(self._calibration.empty):
+            self._calibration = Calibration(cells, self._cells.size)
+            self._pending = self._pending[:0]
 
     def _first_points(self, count: int) -> Floats:
         """Returns points for a model to begin with, widely spread around parents."""
@@ -184,9 +198,10 @@ class Surrogate(Source):
         cells, objective, measures = archive.data(
             ["index", "objective", "measures"], "tuple"
         )
-        floor = float(archive.qd_score_offset)
-        if np.median(objective) <= floor:  # It is no lower bound, so cells seem a loss.
-            floor = float(objective.min() - (np.ptp(objective) or 1.0))
+        objective, floor = _tamed(objective), float(_tamed(archive.qd_score_offset))
+        low, high = np.percentile(objective, [10, 90], method="nearest")
+        if high <= floor:  # It is no lower bound, so new cells would seem a loss.
+            floor = float(low - ((high - low) or abs(low) or 1.0))
         bars = np.full(archive.cells, floor)
         bars[cells] = np.maximum(objective, floor)
         np.add.at(bars, self._pending["cells"], self._pending["gains"])
@@ -196,7 +211,7 @@ class Surrogate(Source):
         some = self._context.rng.permutation(len(cells))[:FITTED]
         _, elites = archive.retrieve(measures[some])
         numbers = self._cells.clip(coordinates(archive, elites["measures"]))
-        results = np.c_[elites["objective"], numbers]
+        results = np.c_[objective[some], numbers]
         return self._space.encode(elites["solution"]), results, floor, bars
 
     def _search(

@@ -105,6 +105,7 @@ class Surrogate(Source):
         self._runners_up = np.zeros((0, len(space.low)))
         self._pending = blank_tickets(0, context.archive.measure_dim)
         self._proposed = 0
+        self._floor = float(_tamed(context.archive.qd_score_offset))
         # Recent sums, of its own screened solutions and of all others since then.
         self._gains, self._evaluations = np.zeros((2, 2))
 
@@ -132,8 +133,8 @@ class Surrogate(Source):
             )
 
         self._follow_cells()
-        elites, results, floor, bars = self._read_archive()
-        fit = self._model.fit(elites, results, floor, count)
+        elites, results, self._floor, bars = self._read_archive()
+        fit = self._model.fit(elites, results, self._floor, count)
         gain = ExpectedGain(bars, self._calibration)
         finalists = self._search(fit, gain, elites, count)
         cells = self._landings(finalists, FINAL_DRAWS)[:, 1:]
@@ -150,7 +151,9 @@ class Surrogate(Source):
         self._follow_cells()
         results = np.c_[_tamed(outcome.objective), self._cells.clip(outcome.measures)]
         self._model.learn(self._space.encode(outcome.solutions), results)
-        gains, cells = np.maximum(outcome.gains, 0), np.zeros(len(results), np.intp)
+        # Forecasts count from the floor, so a gain over a penalty below it must too.
+        gains = np.maximum(np.fmin(outcome.gains, results[:, 0] - self._floor), 0)
+        cells = np.zeros(len(results), np.intp)
         if (gained := (gains > 0) & ~outcome.failed).any():
             cells[gained] = self._cells.index_of(outcome.measures[gained])
         if len(rows):

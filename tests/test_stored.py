@@ -97,6 +97,15 @@ def test_a_portfolio_saved_between_ask_and_tell_takes_its_batch(stored):
         scheduler.tell(np.ones(5), asked[:, 0])
 
 
+@pytest.mark.parametrize("stored", ["pickles_v2"], indirect=True)
+def test_so_does_its_emitter_in_a_loop_of_the_users(stored):
+    scheduler, asked = unpickle(SAMPLES / "portfolio_asked_v2.pickle")
+    emitter, results = scheduler.emitters[0], (np.ones(5), asked[:, 0])
+    scheduler.abandon(*scheduler.pending)  # As if it had been saved alone.
+    emitter.tell(asked, *results, scheduler.archive.add(asked, *results))
+    assert emitter.ask().shape == asked.shape
+
+
 @pytest.mark.filterwarnings("ignore")
 @every_format
 def test_stored_results_keep_their_values_and_methods(stored):

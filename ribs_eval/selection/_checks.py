@@ -1,29 +1,12 @@
 """Checks the results of a batch before anything is changed by them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-
-def failed_rows(count: int, **results: Any) -> NDArray[np.bool_]:
-    """Returns which of ``count`` rows hold NaN, infinity or None in any result.
-
-    Raises:
-        ValueError: A result has another number of rows.
-    """
-    failed = np.zeros(count, dtype=bool)
-    for name, values in results.items():
-        check_length(count, name, values)
-        try:
-            array = np.asarray(values)
-        except ValueError:  # A failed row may hold one NaN or None for all measures.
-            array = np.fromiter(values, dtype=object)
-        if array.dtype == object:
-            failed |= np.fromiter(map(_lacks_a_value, array), dtype=bool)
-        elif array.dtype.kind == "f":
-            failed |= ~np.isfinite(array).all(axis=tuple(range(1, array.ndim)))
-    return failed
+from ribs_eval._pyribs import is_categorical
 
 
 def check_length(count: int, name: str, values: Any) -> None:
@@ -36,10 +19,33 @@ def check_length(count: int, name: str, values: Any) -> None:
         )
 
 
-def check_results(count: int, objective: Any, measures: Any, remedy: str = "") -> None:
-    """Refuses results of the wrong length, or with a value that is not finite."""
+def failed_rows(archive: Any, name: str, values: Any) -> NDArray[np.bool_]:
+    """Returns which rows of the objective or the measures lack a value.
+
+    That is NaN, None, or a number that is infinite in the archive's dtype.
+    """
+    if name == "measures" and is_categorical(archive):
+        return np.array([_lacks(row, archive.categories) for row in values], bool)
+    try:
+        array = np.asarray(values)
+    except ValueError:  # A failed row may hold one NaN or None for all measures.
+        array = np.fromiter(values, dtype=object)
+    if array.dtype.kind != "f":
+        return np.array([_lacks(row) for row in array], bool)
+    dtype = np.dtype(archive.dtypes[name])
+    largest = np.finfo(dtype.name if dtype.kind == "f" else float).max
+    return ~(np.abs(array) <= np.float64(largest)).all(axis=tuple(range(1, array.ndim)))
+
+
+def check_results(
+    archive: Any, count: int, objective: Any, measures: Any, remedy: str = ""
+) -> None:
+    """Refuses results of the wrong length, or that lack a value."""
     for name, values in {"objective": objective, "measures": measures}.items():
-        if values is not None and (bad := failed_rows(count, **{name: values})).any():
+        if values is None:
+            continue
+        check_length(count, name, values)
+        if (bad := failed_rows(archive, name, values)).any():
             raise ValueError(
                 f"All elements of {name} must be finite, but row {bad.argmax()} has "
                 f"NaN, infinity or None. Nothing was added: give the results again "
@@ -47,10 +53,11 @@ def check_results(count: int, objective: Any, measures: Any, remedy: str = "") -
             )
 
 
-def _lacks_a_value(row: Any) -> bool:
+def _lacks(row: Any, categories: Sequence[Sequence[Any]] = ()) -> bool:
     values = row if isinstance(row, list | tuple) else np.ravel(row)
+    labels = categories if len(values) == len(categories) else [()] * len(values)
     return any(
-        value is None
+        (value is None and None not in known)
         or (isinstance(value, float | np.floating) and not np.isfinite(value))
-        for value in values
+        for value, known in zip(values, labels, strict=True)
     )

@@ -239,7 +239,7 @@ class NashScheduler(Stored):
             self._phase = "refused"
             count = sum(proxy.emitted for proxy in self._proxies)
             # With add_mode="single", pyribs would add the rows before a bad one.
-            check_results(count, objective, measures)
+            check_results(self.result_archive, count, objective, measures)
         self._tell("tell", objective, measures, **fields)
         self._phase = "between"
 

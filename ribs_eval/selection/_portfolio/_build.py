@@ -1,5 +1,6 @@
 """``nash_portfolio``: checks the options, and puts the sources together."""
 
+import copy
 import warnings
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Literal
@@ -142,7 +143,7 @@ def nash_portfolio(
     space = _parameter_space(searched, lower_bounds, upper_bounds, kinds, sigma)
     initial, origins = _first_solutions(searched, space, x0, initial_solutions)
 
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(copy.deepcopy(seed))  # Spawning changes a seed.
     real = space is not None and not space.whole.any() and not operators
     seen = SeenSolutions(REMEMBERED_REAL if real else REMEMBERED)
     if not (real or searched.empty):
@@ -156,7 +157,8 @@ def nash_portfolio(
         size = 0 if noisy else batch_size
         least = float(np.interp(size, STRATEGY_BATCHES, LEADING_STRATEGY_SHARES))
     sources = own | _built_in_sources(context, batch_size, without, least)
-    if space and len(sources) == len(own):
+    mutates = len(sources) > len(own)
+    if space and not mutates:
         space.steps = None  # Then nothing but the user's operators varies a solution.
     if not sources:
         raise ValueError(
@@ -168,7 +170,8 @@ def nash_portfolio(
         from ._surrogate import Surrogate
 
         calls = check_count("operator_calls", operator_calls)
-        sources = {_SURROGATE: Surrogate(context, list(own.values()), calls)} | sources
+        screen = Surrogate(context, list(own.values()), calls, mutates)
+        sources = {_SURROGATE: screen} | sources
     insertion: Any = Insertion(searched)
     if noisy:
         insertion = NoisyInsertion(context)

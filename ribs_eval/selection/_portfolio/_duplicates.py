@@ -4,9 +4,9 @@ import hashlib
 import io
 import pickle
 from collections.abc import Iterable
+from types import CodeType, FunctionType
 from typing import Any
 
-import cloudpickle
 import numpy as np
 from numpy.typing import NDArray
 
@@ -25,16 +25,33 @@ def solution_keys(solutions: NDArray[Any]) -> list[int]:
     return [int.from_bytes(hashlib.sha1(row).digest()[:7]) for row in rows]
 
 
-def _pickled(values: Iterable[Any]) -> bytes:
+class _KeyPickler(pickle.Pickler):
+    """Writes bytes that tell objects apart, and need not be readable again."""
+
+    def persistent_id(self, obj: Any) -> Any:
+        """Names code, and sorts sets, whose order differs between processes."""
+        if isinstance(obj, set | frozenset):
+            return sorted(_pickled([item]) for item in obj)
+        if isinstance(obj, CodeType):
+            return obj.co_code, obj.co_consts, obj.co_names
+        if isinstance(obj, FunctionType) and "<" in obj.__qualname__:  # As a lambda.
+            cells = [cell.cell_contents for cell in obj.__closure__ or ()]
+            others = [cell for cell in cells if cell is not obj]
+            return obj.__code__, obj.__defaults__, others
+        return obj.__qualname__ if isinstance(obj, type | FunctionType) else None
+
+
+def _pickled(values: Iterable[Any], *, memo: bool = False) -> bytes:
     values = [v.item() if isinstance(v, np.generic) else v for v in values]
-    file = io.BytesIO()
-    pickler = cloudpickle.Pickler(file)
+    pickler = _KeyPickler(file := io.BytesIO(), protocol=4)
     # Without a memo, it does not matter which equal parts are the same object.
-    pickler.fast = True
+    pickler.fast = not memo
     try:
         pickler.dump(values)
-    except (ValueError, pickle.PicklingError):  # Parts refer to the whole.
-        return cloudpickle.dumps(values)
+    except (ValueError, RecursionError):  # Parts refer to the whole.
+        if memo:
+            raise
+        return _pickled(values, memo=True)
     return file.getvalue()
 
 

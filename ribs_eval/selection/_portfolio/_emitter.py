@@ -7,10 +7,12 @@ from numpy.typing import ArrayLike, NDArray
 from ribs.emitters import EmitterBase
 
 from ribs_eval._stored import Stored
+from ribs_eval.selection._allocation._allocator import NOBODY
 
 from ._duplicates import solution_keys
 from ._insertion import Inserted, Insertion
 from ._portfolio import Portfolio
+from ._proposer import Part
 from ._user_operators import solution_shape
 
 
@@ -22,6 +24,8 @@ class PortfolioEmitter(Stored, EmitterBase):
     """
 
     label = "portfolio"
+    # Set in one that was saved without tickets, and so may have a batch under way.
+    _takes_any_batch = False
 
     # EmitterBase's constructor would cast infinite bounds to the solutions' dtype.
     def __init__(self, portfolio: Portfolio, batch_size: int) -> None:
@@ -73,10 +77,14 @@ class PortfolioEmitter(Stored, EmitterBase):
     ) -> None:
         """Learns from a batch of ``ask`` that the archive has just been given."""
         portfolio = self._portfolio
-        keys = solution_keys(np.asarray(solution, self.archive.dtypes["solution"]))
+        solution = np.asarray(solution, self.archive.dtypes["solution"])
+        keys = solution_keys(solution)
         asked = [p for p in portfolio.pending if len(p) == len(keys)]
         if len(asked) > 1:  # With one, the loop may have repaired the solutions.
             asked = [p for p in asked if solution_keys(p.solutions) == keys]
+        if not asked and self._takes_any_batch:
+            part = Part(NOBODY, solution, np.zeros(len(keys)))
+            asked, self._takes_any_batch = [portfolio.register([part])], False
         if not asked:
             raise ValueError(
                 "These solutions are no batch that ask() returned and that is still "

@@ -1,5 +1,6 @@
 """The portfolio's core: proposals go out, and their results come back in any order."""
 
+import copy
 import zlib
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,14 +10,16 @@ from numpy.typing import NDArray
 
 from ribs_eval._stored import Stored
 from ribs_eval.selection._allocation._allocator import NOBODY
+from ribs_eval.selection._allocation._gain import Winners
 from ribs_eval.selection._checks import check_length, check_results, failed_rows
 from ribs_eval.selection._geometry import coordinates
 
 from ._duplicates import solution_keys
-from ._insertion import Inserted
+from ._insertion import Inserted, Insertion
 from ._proposer import Part, Proposer
 from ._shares import SourceWeights
 from ._source import Context, Outcome, Solutions
+from ._tuning import LARGEST_RESULT
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +95,10 @@ class Portfolio(Stored):
         ends = solution_keys(solutions[[0, -1]])
         self._proposals += 1
         key = self._proposals, zlib.crc32(repr([len(solutions), ends]).encode())
+        if self._keeps_originals:
+            solutions = np.concatenate(
+                [copy.deepcopy(row) for row in solutions[:, None]]
+            )
         proposal = Proposal(solutions, sources, key)
         self._pending[key] = proposal, [tuple(part) for part in parts]
         return proposal
@@ -106,18 +113,19 @@ class Portfolio(Stored):
     ) -> tuple[NDArray[np.bool_], dict[str, NDArray[Any]]]:
         """Returns which results failed, and the others as ``add`` takes them."""
         self._parts(proposal)
-        count = len(proposal)
+        archive, count = self.context.archive, len(proposal)
         for name, values in results.items():
             check_length(count, name, values)
         objective, measures = results["objective"], results["measures"]
-        failed = failed_rows(count, objective=objective, measures=measures)
+        failed = failed_rows(archive, "objective", objective)
+        failed |= failed_rows(archive, "measures", measures)
         if failed.any() and not self.skips_failures:
             remedy = ', or build the portfolio with on_failure="skip"'
-            check_results(count, objective, measures, remedy)
+            check_results(archive, count, objective, measures, remedy)
         if failed.all():
             return failed, {}
-        dtypes, data = self.context.archive.dtypes, {}
-        for name, values in (results | {"solution": proposal.solutions}).items():
+        dtypes, data = archive.dtypes, {}
+        for name, values in (results | {"solution": self._solutions(proposal)}).items():
             if failed.any():
                 listed = isinstance(values, list | tuple)
                 rows = np.flatnonzero(~failed)
@@ -135,12 +143,14 @@ class Portfolio(Stored):
         inserted: Inserted,
     ) -> None:
         """Ends a proposal, whose successes the archive has been given."""
-        parts = self._parts(proposal)
+        parts, solutions = self._parts(proposal), self._solutions(proposal)
         del self._pending[proposal._key]
         self.failures += int(failed.sum())
-        outcome = self._outcome(proposal.solutions, failed, data, inserted)
-        winners = inserted.winners
-        winners = winners._replace(rows=np.flatnonzero(~failed)[winners.rows])
+        rows, cells, gains = inserted.winners
+        gains = gains.clip(-LARGEST_RESULT, LARGEST_RESULT)
+        winners = Winners(np.flatnonzero(~failed)[rows], cells, gains)
+        inserted = inserted._replace(winners=winners)
+        outcome = self._outcome(solutions, failed, data, inserted)
         owners = np.concatenate([np.full(len(p.solutions), p.owner) for p in parts])
         self._weights.credit(owners, outcome.places, winners, outcome.rounds)
 
@@ -177,7 +187,7 @@ class Portfolio(Stored):
         estimates, places = objective.copy(), measures.copy()
         if inserted.objective is not None:
             estimates[~failed], places[~failed] = inserted.objective, inserted.measures
-        gains[np.flatnonzero(~failed)[inserted.winners.rows]] = inserted.winners.gains
+        gains[inserted.winners.rows] = inserted.winners.gains
         return Outcome(
             solutions,
             failed,
@@ -188,6 +198,18 @@ class Portfolio(Stored):
             gains,
             self._weights.rounds(count),
         )
+
+    @property
+    def _keeps_originals(self) -> bool:
+        """Whether objects go out as copies: one that is changed would be no repeat."""
+        objects = self.context.parents.first.dtype.kind == "O"
+        return objects and not isinstance(self.insertion, Insertion)
+
+    def _solutions(self, proposal: Proposal) -> Solutions:
+        """Returns the solutions to store. As in pyribs, the loop may repair them."""
+        if self._keeps_originals:
+            return np.concatenate([part.solutions for part in self._parts(proposal)])
+        return proposal.solutions
 
     def _parts(self, proposal: Proposal) -> list[Part]:
         if not isinstance(proposal, Proposal):

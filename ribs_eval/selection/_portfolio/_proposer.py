@@ -1,5 +1,6 @@
 """Fills a proposal from the sources, without duplicates or likely failures."""
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from ._failures import FailureModel
 from ._shares import shares_within
 from ._source import Context, Solutions, Source, Tickets
 from ._start import Start
-from ._tuning import MOST_TRIES, TRIES_NEARBY
+from ._tuning import DUPLICATES_IN_A_ROW, LATEST_NEW, MOST_TRIES, TRIES_NEARBY
 
 
 class Part(NamedTuple):
@@ -45,7 +46,9 @@ class Proposer(Stored):
         self.start = start
         self.failure_model = failure_model
         self._context = context
-        self._used_up = False  # Whether the last proposal had to take duplicates.
+        self._found = True  # Whether the last proposal had any new solution.
+        self._latest = start.waiting[:0]
+        self._tries_nearby = TRIES_NEARBY
 
     def source(self, owner: int) -> Source:
         """Returns the source at a position, or the start."""
@@ -75,25 +78,34 @@ class Proposer(Stored):
     def _fill(self, parts: list[Part], count: int, weights: Floats) -> None:
         able = np.ones(len(self.sources), dtype=bool)
         # Operators can be slow, so a space that seems used up is not searched long.
-        last = 2 if self._used_up else MOST_TRIES
-        self._used_up = False
-        for attempt in range(last + len(able) + 1):
-            passed_over = []
+        least, patience = (MOST_TRIES, DUPLICATES_IN_A_ROW) if self._found else (2, 0)
+        self._found, in_vain = False, 0
+        for attempt in itertools.count():
+            before, passed_over = _size(parts), [self.start.waiting[:0]]
+            anything = attempt >= least and in_vain >= patience
             for owner, wanted in self._orders(parts, count, weights, able):
                 source = self.source(owner)
                 part = Part(owner, *source.propose(wanted))
                 if owner != NOBODY:
                     able[owner] = source.refills and len(part.solutions) == wanted
-                passed_over.append(self._take(parts, part, attempt, attempt >= last))
-            if not (missing := count - _size(parts)):
-                return
-            if attempt >= TRIES_NEARBY and any(map(len, passed_over)):
-                self._context.parents.stand_ins = np.concatenate(passed_over)
-            if attempt == last - 1 and self.start.sample:
-                solutions = self.start.sample.unseen(missing)
+                passed_over.append(self._take(parts, part, attempt, anything))
+            if attempt == least - 1 and self.start.sample and _size(parts) < count:
+                solutions = self.start.sample.unseen(count - _size(parts))
                 part = Part(NOBODY, solutions, np.zeros(len(solutions)))
                 self._take(parts, part, attempt, False)
-        raise RuntimeError("No source of the portfolio can propose a solution.")
+            if _size(parts) == count:
+                # The next proposal would try the same exhausted parents.
+                self._tries_nearby = 0 if attempt > self._tries_nearby else TRIES_NEARBY
+                return
+            rest = np.concatenate(passed_over)
+            in_vain = in_vain + len(rest) if _size(parts) == before else 0
+            if len(rest) and attempt >= self._tries_nearby:
+                self._context.parents.stand_ins = np.concatenate([rest, self._latest])
+            if _size(parts) == before and not len(rest) and attempt > len(able):
+                raise RuntimeError(
+                    "No source of the portfolio can propose a solution. It needs x0, "
+                    "initial_solutions, finite bounds, or an archive with elites."
+                )
 
     def _orders(
         self, parts: list[Part], count: int, weights: Floats, able: NDArray[np.bool_]
@@ -125,7 +137,10 @@ class Proposer(Stored):
                 points = context.parameters.encode(solutions)
                 kept = self.failure_model.worth_trying(points)
             new = context.seen.claim(solutions[kept])
-            self._used_up |= anything and not new.all()
+            if new.any():
+                # They lie at the edge of what has been seen.
+                latest = np.concatenate([self._latest, solutions[kept][new]])
+                self._found, self._latest = True, latest[-LATEST_NEW:]
             kept[kept] = new | anything
         if kept.any():
             parts.append(Part(owner, solutions[kept], tickets[kept]))

@@ -98,6 +98,8 @@ class Start(Source):
         context = self._context
         if not self.sample and getattr(context.parameters, "steps", None) is None:
             return 0
+        if not (self.sample or len(context.parents.origins)):
+            return 0
         if not context.archive.empty:
             count = min(count, self._sampled)
         elif len(context.parents.origins):

@@ -114,9 +114,13 @@ WIDEST_SEARCH = 1e4
 REMEMBERED = 100_000
 REMEMBERED_REAL = 1000
 # Duplicates are replaced by fresh tries. From the first number of tries they are
-# varied further, to leave a used-up neighbourhood; at the second the search gives up.
+# varied further, to leave a used-up neighbourhood. From the second, the search gives up
+# after the third number of duplicates in a row.
 TRIES_NEARBY = 5
 MOST_TRIES = 16
+DUPLICATES_IN_A_ROW = 100
+# So many of the latest new solutions are varied along with them.
+LATEST_NEW = 10
 # A space of up to so many solutions is then listed, to find what is left of it.
 MOST_LISTED = 50_000
 
@@ -137,3 +141,6 @@ INVERSE_REACH = (0.4, 1.1)
 INVERSE_MEMORY = 700
 INVERSE_RIDGE = 1e-3
 LONGEST_WAY = 4.0
+
+# Gains and noisy results are cut off here, so that a huge penalty cannot overflow.
+LARGEST_RESULT = 1e100

@@ -82,7 +82,8 @@ def emitter(state: State) -> State:
     proposer = Proposer(context, sources | {"CMA-ES": pool}, start, None)
     weights = _weights(state["_shares"])
     portfolio = Portfolio(context, proposer, weights, Insertion(archive), False)
-    return {"batch_size": state["batch_size"], "_portfolio": portfolio}
+    kept = {"batch_size": state["batch_size"]}
+    return kept | {"_portfolio": portfolio, "_takes_any_batch": True}
 
 
 def scheduler(state: State) -> State:

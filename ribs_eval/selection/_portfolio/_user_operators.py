@@ -17,9 +17,12 @@ def solution_shape(archive: Any) -> tuple[int, ...]:
     return tuple(np.atleast_1d(archive.solution_dim).astype(int).tolist())
 
 
-def as_solutions(values: Iterable[Any], archive: Any, name: str) -> Solutions:
-    """Returns solutions as one array, unless the archive would alter one."""
-    shape, dtype = solution_shape(archive), np.dtype(archive.dtypes["solution"])
+def as_solutions(
+    values: Iterable[Any], archive: Any, name: str, dtype: Any = None
+) -> Solutions:
+    """Returns solutions as one array, unless the archive's dtype would alter one."""
+    shape = solution_shape(archive)
+    dtype = np.dtype(archive.dtypes["solution"] if dtype is None else dtype)
     values = list(values)
     solutions = np.empty((len(values), *shape), dtype)
     for row, value in enumerate(values):
@@ -80,9 +83,13 @@ class UserOperator(Source):
                     "child, also if it changes the parent in place."
                 )
             name = f"The operator {self._name!r}"
-            self._children.append(as_solutions([child], context.archive, name))
+            if (space := context.parameters) is None:
+                children = as_solutions([child], context.archive, name)
+            else:
+                children = space.nearest(
+                    as_solutions([child], context.archive, name, float)
+                )
+            self._children.append(children)
         children = np.concatenate(self._children[:count])
         del self._children[:count]
-        if context.parameters is not None:
-            children = context.parameters.nearest(children)
         return children, np.zeros(count)

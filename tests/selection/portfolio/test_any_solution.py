@@ -217,7 +217,7 @@ def test_a_space_is_used_up_before_anything_is_repeated(lab):
 def test_an_operator_that_only_repeats_is_not_called_for_long(lab):
     calls = []
     scheduler = words({"same": lambda parent, mate, rng: calls.append(1) or parent})
-    lab.run(scheduler, 1, letters)
+    lab.run(scheduler, 2, letters)
     calls.clear()
     assert len(lab.run(scheduler, 10, letters)) == 50
     assert len(calls) <= 3 * 50
@@ -247,3 +247,67 @@ def test_an_operator_that_only_repeats_is_not_called_for_long(lab):
 def test_refuses_what_it_cannot_search(options, message):
     with pytest.raises(ValueError, match=message):
         nash_portfolio(grid(4), **options)
+
+
+def test_a_child_is_rounded_to_its_kinds(lab):
+    scheduler = nash_portfolio(
+        grid(2, np.uint8, 9),
+        lower_bounds=0,
+        upper_bounds=9,
+        initial_solutions=[[0, 0]],
+        operators={"far": lambda parent, mate, rng: [2.6, 300]},
+        batch_size=40,
+        seed=0,
+    )
+    proposal = scheduler.propose()
+    assert proposal.solutions[proposal.sources.index("far")].tolist() == [3, 9]
+
+
+def test_few_duplicates_get_past_used_up_neighbourhoods(lab):
+    def cut_and_append(parent, mate, rng):
+        return parent[: rng.integers(len(parent) + 1)] + "abc"[rng.integers(3)]
+
+    def evaluate(texts):
+        return [1 / (1 + len(t)) for t in texts], [[len(t) % 2, 0] for t in texts]
+
+    asked = lab.run(words({"edit": cut_and_append}), 20, evaluate)
+    assert len(set(asked)) >= 98
+
+
+def test_none_may_be_a_category_and_nan_marks_a_failure():
+    archive = CategoricalArchive(solution_dim=1, categories=[[None, "relu"], "xy"])
+    scheduler = nash_portfolio(archive, x0=0, sigma=1, batch_size=4, on_failure="skip")
+    scheduler.ask()
+    scheduler.tell([1] * 4, [[None, "x"], ["relu", np.nan], ["relu", None], None])
+    assert (len(archive), scheduler.failures) == (1, 3)
+
+
+def test_the_surrogate_leaves_arrays_to_the_users_operators(lab):
+    scheduler = nash_portfolio(
+        grid(12, bool, 6),
+        initial_solutions=[np.arange(12) < 6],
+        operators={"shuffle": lambda parent, mate, rng: rng.permutation(parent)},
+        surrogate=True,
+        operator_calls=3,
+        batch_size=10,
+        seed=0,
+    )
+    asked = lab.run(
+        scheduler, 6, lambda x: (np.ones(10), x.reshape(10, 3, 4).sum(2)[:, :2])
+    )
+    assert (asked.sum(axis=1) == 6).all()
+
+
+def test_says_so_when_its_only_start_is_cleared():
+    archive = grid(2)
+    archive.add_single([0, 0], 1, [0, 0])
+    scheduler = nash_portfolio(archive, sigma=1)
+    archive.clear()
+    with pytest.raises(RuntimeError, match="needs x0"):
+        scheduler.ask()
+
+
+def test_one_seed_sequence_gives_one_run():
+    seed = np.random.SeedSequence(0)
+    runs = [nash_portfolio(grid(4), **MIXED, seed=seed).ask() for _ in range(2)]
+    np.testing.assert_array_equal(*runs)

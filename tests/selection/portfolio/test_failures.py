@@ -112,3 +112,23 @@ def test_a_refused_tell_can_be_mended_and_leaves_no_trace(lab, name):
     with pytest.raises(RuntimeError):
         mended.tell(objective, measures)
     np.testing.assert_array_equal(lab.run(mended, 5), lab.run(plain, 5))
+
+
+@pytest.mark.parametrize("noisy", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_least_float_as_a_penalty_does_not_end_the_run(lab, noisy, seed):
+    def evaluate(x):
+        objective, measures = lab.evaluate(x)
+        objective[::4] = -np.inf
+        return np.nan_to_num(objective), measures
+
+    scheduler = build(lab.archive(), noisy=noisy, seed=seed)
+    with np.errstate(all="ignore"):  # The archive's own sums overflow.
+        assert np.isfinite(lab.run(scheduler, 25, evaluate)).all()
+
+
+def test_a_number_that_the_archive_cannot_hold_is_a_failure(lab):
+    scheduler = build(lab.archive("float32"), batch_size=2)
+    scheduler.ask()
+    scheduler.tell([1, -1e300], [[0, 0], [1, 1]])
+    assert (scheduler.failures, len(scheduler.archive)) == (1, 1)

@@ -171,3 +171,21 @@ def test_the_knowledge_gradient_agrees_with_sampling():
     sampled = [np.maximum(draws - gap, 0).mean() for gap in [0, 3]]
     found = expected_excess(np.array([0.0, 3, 1]), np.array([2.0, 2, 0]))
     np.testing.assert_allclose(found, [*sampled, 0], atol=0.003)
+
+
+def test_an_evaluation_that_changes_its_object_is_still_a_repeat(lab):
+    rng = np.random.default_rng(0)
+
+    def evaluate(designs):
+        for design in designs:
+            design["fitness"] = rng.normal(10)
+        return [d["fitness"] for d in designs], [[d["x"], 0] for d in designs]
+
+    archive = GridArchive(
+        solution_dim=(), solution_dtype=object, dims=[4, 1], ranges=[(0, 1)] * 2, seed=0
+    )
+    operators = {"new": lambda parent, mate, rng: {"x": rng.random()}}
+    scheduler = build(archive, x0={"x": 0.5}, sigma=None, operators=operators)
+    lab.run(scheduler, 12, evaluate)
+    assert scheduler.elite_statistics()["count"].mean() > 1
+    assert archive.stats.obj_mean < 11

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from ribs.archives import GridArchive
@@ -82,3 +86,26 @@ def test_equal_objects_have_equal_keys_however_they_were_built():
     keys = solution_keys(np.fromiter(trees, dtype=object))
     assert keys[0] == keys[1] and keys[3] == keys[4]
     assert len(set(keys)) == 4
+
+
+def test_keys_of_objects_are_the_same_in_every_process():
+    script = """
+import threading, numpy as np
+from ribs_eval.selection._portfolio._duplicates import solution_keys
+lock = threading.Lock()
+class Node:
+    def __init__(self, value): self.value = value
+    def run(self): return lock
+def adder(n): return lambda x: x + n
+values = [{"a", "b", "c", "d"}, adder(1), adder(2), lambda x: 1, lambda x: 2, Node]
+keys = solution_keys(np.fromiter(map(Node, values), dtype=object))
+assert len(set(keys)) == len(values)
+print(keys)
+"""
+    outputs = {
+        subprocess.check_output(
+            [sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": seed}
+        )
+        for seed in "12"
+    }
+    assert len(outputs) == 1

@@ -12,6 +12,7 @@ from ribs_eval.selection._allocation._gain import Winners
 from ribs_eval.selection._geometry import Floats, coordinates
 from ribs_eval.selection._portfolio._insertion import Inserted
 from ribs_eval.selection._portfolio._source import Context, Rows
+from ribs_eval.selection._portfolio._tuning import LARGEST_RESULT
 from ribs_eval.selection._portfolio._user_operators import solution_shape
 
 from . import _regression
@@ -23,9 +24,13 @@ from ._tuning import (
     DEPTH,
     MOST_KNOWN,
     NEIGHBOURS,
+    NOISE_SETTLES,
     RECENT,
     STALE_FACTOR,
 )
+
+# Predictions at a time, which bounds their memory.
+_AT_ONCE = 256
 
 
 class NoisyInsertion(Stored):
@@ -93,8 +98,8 @@ class NoisyInsertion(Stored):
     def statistics(self) -> dict[str, NDArray[Any]]:
         """Returns the elites' counts and standard errors, in their order."""
         self.catch_up()
-        index, solutions = self._context.archive.data(["index", "solution"], "tuple")
-        rows = self.candidates.find(solutions)
+        index, elites = self._context.archive.data("index"), self.ranking.elites
+        rows = elites[np.searchsorted(self.candidates["cell"][elites], index)]
         errors = np.sqrt(self.candidates["variance"][rows])
         if not self.errors.repeats:
             errors[:] = np.nan
@@ -110,6 +115,7 @@ class NoisyInsertion(Stored):
         table, errors = self.candidates, self.errors
         measures = coordinates(self._context.archive, data["measures"])
         results = np.column_stack([data["objective"], measures])
+        results = results.clip(-LARGEST_RESULT, LARGEST_RESULT)
         seen = np.vstack([self._extremes, results])
         self._extremes = np.array([seen.min(axis=0), seen.max(axis=0)])
         known = table.in_use
@@ -119,17 +125,20 @@ class NoisyInsertion(Stored):
             errors.learn_noise(results[again], *before)
         table.means.add(rows, results)
         changed = np.unique(rows)
+        learned = np.array([errors.noise, np.cbrt(errors.scale)])
+        low, high = np.sort([learned, self._learned], axis=0)
+        if (high > STALE_FACTOR * low).any():
+            self._learned = learned
+            self._estimate(table.in_use)
+            # Predictions that took the noise for less would be trusted for good.
+            if errors.repeats <= NOISE_SETTLES + again.sum():
+                changed = table.in_use
         # Without noise, a prediction has nothing to add.
         if errors.noise.any() and len(known) > NEIGHBOURS:
-            self._predict(changed, known)
+            for part in np.array_split(changed, 1 + len(changed) // _AT_ONCE):
+                self._predict(part, known)
             priors = table["predicted"][rows[new]], table["nominal"][rows[new]]
             errors.learn_errors(results[new], *priors)
-        learned = np.array([errors.noise, np.cbrt(errors.scale)])
-        if (
-            np.maximum(learned, self._learned)
-            > STALE_FACTOR * np.minimum(learned, self._learned)
-        ).any():
-            self._learned, changed = learned, table.in_use
         self._estimate(changed)
         return rows, new
 

@@ -25,20 +25,23 @@ class Ranking(Stored):
     A candidate's value is its estimated objective over that of an empty cell, times the
     chance that it counts in the corrected score: that it works, and that its true
     measures lie in its cell, or else in one that no other elite reaches.
+
+    Attributes:
+        elites: The best candidate of each cell that has one, in the cells' order.
     """
 
     def __init__(self, candidates: Candidates, offset: float) -> None:
         self._table = candidates
         self._offset = self._floor = offset
         self._lost = 1.0  # The chance that an elite outside its cell counts nowhere.
-        self._elites = np.zeros(0, dtype=np.intp)
+        self.elites = np.zeros(0, dtype=np.intp)
         # For each cell, the two greatest values; 0 stands for no candidate.
         self._best, self._second = np.zeros((2, 0))
 
     def rank(self, cells: int) -> tuple[Rows, Rows]:
         """Returns all candidates, and each one's rank in its cell, from 0."""
         table, rows = self._table, self._table.in_use
-        if len(elites := np.intersect1d(self._elites, rows)):
+        if len(elites := np.intersect1d(self.elites, rows)):
             self._floor = empty_cell_objective(table["mean"][elites, 0], self._offset)
             self._lost = 1 - DRIFT * (1 - table["chance"][elites].mean())
         values = self._values(rows)
@@ -48,7 +51,7 @@ class Ranking(Stored):
         self._best, self._second = np.zeros((2, cells))
         for rank, best in enumerate([self._best, self._second]):
             best[homes[ranks == rank]] = values[ranks == rank]
-        self._elites = rows[ranks == 0]
+        self.elites = rows[ranks == 0]
         return rows, ranks
 
     def arrival_gains(self, rows: Rows) -> Floats:
@@ -60,7 +63,7 @@ class Ranking(Stored):
 
     def repeat_gains(self, rows: Rows) -> Floats:
         """Returns what a repeat of each is expected to add to the corrected score."""
-        cells, leads = self._table["cell"][rows], np.isin(rows, self._elites)
+        cells, leads = self._table["cell"][rows], np.isin(rows, self.elites)
         rivals = np.where(leads, self._second[cells], self._best[cells])
         gaps, gains = np.abs(self._values(rows) - rivals), []
         for repeats in LOOK_AHEAD:

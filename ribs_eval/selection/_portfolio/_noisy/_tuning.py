@@ -29,6 +29,8 @@ NOISE_MEMORY = 500
 POOLINGS = ((20.0, 100.0), (3.0, 8.0), (1.0, 2.0), (0.3, 0.5))
 # All estimates are made anew when a learned variance has changed by this factor.
 STALE_FACTOR = 1.3
+# So are the predictions, during the first so many repeats.
+NOISE_SETTLES = 100
 
 # An elite that leaves its cell may land in one that its own elite has left. This share
 # of that chance is counted: with all of it, repeats start too late.

@@ -23,7 +23,10 @@ from ._results import Batch, failed_rows, successes
 WORST = -1e30
 # Below this, an objective is WORST after an algorithm has scaled or averaged it.
 _FAILED_BELOW = -1e24
-_NO_ROWS = {"status": np.empty(0, np.int32), "value": np.empty(0)}
+# The add_info of no solutions, with whatever one of pyribs' rankers may read.
+_NO_ROWS = {"status": np.empty(0, np.int32)} | dict.fromkeys(
+    ["value", "novelty", "local_competition", "density"], np.empty(0)
+)
 
 
 def takes_nan(scheduler: Any) -> bool:
@@ -134,9 +137,11 @@ class FailureFilter:
         **fields: Any,
     ) -> Any:
         failed = self._has_failed(solution, objective)
+        if len(failed) and failed.all():  # Not every archive takes an empty batch.
+            return _with_rejections(_NO_ROWS, failed)
         kept = successes(Batch(solution, objective, measures, fields), failed)
         info = add(*kept[:3], **kept.fields)
-        return _with_rejections(info or _NO_ROWS, failed) if failed.any() else info
+        return _with_rejections(info or {}, failed) if failed.any() else info
 
     def _add_single(
         self,

@@ -101,7 +101,7 @@ def test_a_changed_or_new_metric_is_noticed(mine, tmp_path):
     assert set(analysis.read_study(tmp_path)["new"]) == {3}
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:.*less than two batches")
 def test_what_runs_write_to_a_module_is_no_edit(run):
     CACHE.clear()
     assert [run([cached], evaluations=10, seeds=n) for n in [1, 2, 2]] == [1, 1, 0]

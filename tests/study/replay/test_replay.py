@@ -245,8 +245,8 @@ def test_a_failed_run_keeps_its_state_unless_results_change(
     script(
         mended, checkpoint_seconds=0, on_change="keep" if fault == "np.nan" else "error"
     )
-    if fault == "np.nan":  # The batch was whole, and goes on from the result at fault.
-        assert calls() == 16
+    if fault == "np.nan":  # The batch was whole, so only the result at fault is redone.
+        assert calls() == paid
     else:
         assert paid + 3 <= calls() <= paid + 44
         assert ("Set aside" in script.said[0]) == (weight == 2)

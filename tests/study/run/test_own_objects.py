@@ -157,7 +157,7 @@ def run_with(run, solutions, **options):
     return run([Listed], {"d": domain}, seeds=1, evaluations=len(solutions), **options)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:.*less than two batches")
 def test_object_solutions_come_back_as_they_were(run, tmp_path):
     assert [run_with(run, SOLUTIONS, reevaluations=n) for n in [0, 2]] == [1, 1]
     elites = analysis.read_elites(tmp_path, "d", "Listed", 0)

@@ -173,7 +173,7 @@ def test_an_interrupted_reevaluation_goes_on(run, noisy, notes, figures, tmp_pat
         run([tens], noisy, tmp_path / "broken", **options)
     notes.clear()
     run([tens], noisy, tmp_path / "broken", **options)
-    assert len(notes.seeds()) == (len(seeds) - 50) / 5
+    assert notes.seeds() == seeds[-(len(seeds) % 10 or 10) :]  # The last batch.
     assert figures(tmp_path / "broken") == figures(tmp_path / "unbroken")
 
 

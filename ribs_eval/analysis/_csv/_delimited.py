@@ -81,11 +81,8 @@ def split_sheet(
 
     sheet = without_non_data(sheet, layout, text)
     check_one_table(sheet, layout)
-    if (
-        may_be_torn
-        and not has_end
-        and _short_rows(sheet, text, width).get(len(sheet) - 1)
-    ):
+    ends_early = may_be_torn and not has_end
+    if ends_early and len(sheet) - 1 in _short_rows(sheet, text, width):
         sheet.warn("the last line is cut short; left out.", -1)
         sheet = sheet.take(slice(-1))
     sheet = without_footer(sheet)
@@ -106,11 +103,8 @@ def _short_rows(sheet: Sheet, text: str, width: int) -> dict[int, int]:
     lines, short = text.split("\n") if empty else [], {}
     for row in empty:
         line = lines[sheet.lines[row] - 1]
-        if (
-            '"' in line
-            or sheet.separator == " "
-            or line.count(sheet.separator) < width - 1
-        ):
+        countable = '"' not in line and sheet.separator != " "
+        if not countable or line.count(sheet.separator) < width - 1:
             _, cells, goes_on = next(records(line + "\n", sheet.separator))
             if len(cells) < width and not goes_on:
                 short[row] = len(cells)

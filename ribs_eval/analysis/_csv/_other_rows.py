@@ -123,11 +123,8 @@ def _header_below(sheet: Sheet, layout: Layout) -> int:
     for at in sorted(r for r in {*range(1, SAMPLE_ROWS), *apart} if r < len(sheet) - 1):
         row = Row(0, sheet.row(at))
         first, *others = names = [cell for cell in row.cells if cell]
-        if (
-            not others
-            or len({*names}) < len(names)
-            or (row.numbers and first != corner)
-        ):
+        distinct = others and len({*names}) == len(names)
+        if not distinct or (row.numbers and first != corner):
             continue
         pairs = zip(row.cells, sheet.row(at + 1), strict=True)
         heads = sum(is_text(name) and is_number(below) for name, below in pairs)

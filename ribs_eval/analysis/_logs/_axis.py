@@ -96,11 +96,8 @@ def _own_batches(log: Log, run: pd.DataFrame) -> np.ndarray:
 
 def _last_batches(log: Log, curve: Curve, run: pd.DataFrame) -> np.ndarray:
     """Returns the size of the batch that ends at each row; NaN where it is unknown."""
-    sheet, given, gaps = (
-        log.sheet,
-        log.options.batch_size,
-        np.diff(run["_x"], prepend=0),
-    )
+    sheet, given = log.sheet, log.options.batch_size
+    gaps = np.diff(run["_x"], prepend=0)
     if "batch_size" in run:
         return np.minimum(_own_batches(log, run), gaps)
     single = gaps <= 1
@@ -137,9 +134,8 @@ def _batches_of_iterations(
 ) -> np.ndarray:
     """Returns the batch size of the iterations ``x`` and of those that they skip."""
     sheet, column = log.sheet, curve.columns["_x"]
-    name = (
-        quote(sheet.header[column]) if sheet.header[column] else f"column {column + 1}"
-    )
+    title = sheet.header[column]
+    name = quote(title) if title else f"column {column + 1}"
     if_evaluations = f"counts evaluations, give {option('x_unit', 'evaluations')}."
     if curve.unit is None:
         sheet.warn(f"Here {name} is taken to count iterations. If it {if_evaluations}")

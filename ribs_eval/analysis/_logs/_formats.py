@@ -141,9 +141,8 @@ class TensorBoard(Log):
             if chosen is None and not self.options.scores_among(header):
                 self.options = replace(self.options, score_column=value + 1)
             return
-        if self.options.scores_among(header) == [value] or str(chosen) == str(
-            value + 1
-        ):
+        by_number = str(chosen) == str(value + 1)
+        if by_number or self.options.scores_among(header) == [value]:
             return
         tags = sheet.values(tag)
         found = self.options.scores_among(dict(enumerate(tags)))

@@ -256,9 +256,8 @@ class Log:
             sheet.warn(
                 "Coverage is read as a percentage, as is usual with these columns."
             )
-        return {
-            "coverage": values / (100 if self.coverage_is_percent or evident else 1)
-        }
+        whole = 100 if self.coverage_is_percent or evident else 1
+        return {"coverage": values / whole}
 
     def _other_metrics(
         self, names: dict[int, str], curve: Curve

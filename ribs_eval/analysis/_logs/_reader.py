@@ -78,17 +78,9 @@ def read_logs(
         2  metrics           60        30.0       8.0
     """
     columns = [columns] if isinstance(columns, str) else list(columns)
-    options = LogOptions(
-        batch_size,
-        initial_evaluations,
-        x_column,
-        x_unit,
-        score_column,
-        columns,
-        decimal,
-    )
+    keywords = {name: value for name, value in locals().items() if name != "paths"}
     files = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    logs, remarks = load_logs(files, options)
+    logs, remarks = load_logs(files, LogOptions(**keywords))
     for remark in remarks.warnings:
         warn(remark)
     return logs

@@ -24,12 +24,8 @@ def read_games(sheet: Sheet, choices: Choices) -> pd.DataFrame:
     known = {*GAME_HEADERS, "opponent", *map(key, choices.words())}
     if not sheet.no_header and known.isdisjoint(map(key, sheet.header)):
         sheet.warn(f"the row {listing(sheet.header, 4)} is taken for the header.")
-    count = sheet.find("count")
-    if count is not None and count not in [
-        *found.agent,
-        *found.opponent,
-        *found.scores,
-    ]:
+    count, used = sheet.find("count"), [*found.agent, *found.opponent, *found.scores]
+    if count is not None and count not in used:
         sheet.warn(
             "each row counts as one game, whatever is under "
             f"{quote(sheet.header[count])}. For counts of games, use "
@@ -40,10 +36,8 @@ def read_games(sheet: Sheet, choices: Choices) -> pd.DataFrame:
     games = Games(sheet, found, choices.explained(), *_players(sheet, found))
     points, deciding = game_points(games)
     played = _played(games, points)
-    pairs, points = (
-        (games.agent * len(games.names) + games.opponent)[played],
-        points[played],
-    )
+    pairs = (games.agent * len(games.names) + games.opponent)[played]
+    points = points[played]
 
     agent, opponent, by = (
         listing(map(sheet.title, c)) for c in (found.agent, found.opponent, deciding)

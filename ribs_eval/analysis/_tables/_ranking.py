@@ -177,13 +177,7 @@ def _add_tasks(ranking: Ranking, result: nash.TaskRatings) -> None:
 
 def _add_cycles(ranking: Ranking, result: nash.AgentRatings) -> None:
     parts = result.decompose()
-    for name in (
-        "transitive_share",
-        "cyclic_share",
-        "corrected_cyclic_share",
-        "cyclic_p",
-    ):
-        ranking.fields[name] = getattr(parts, name)
+    ranking.fields |= {n: v for n, v in vars(parts).items() if isinstance(v, float)}
     share = f"{parts.cyclic_share:.1%} of the game is cyclic, which Elo cannot express"
     if np.isnan(parts.cyclic_p):
         ranking.notes.append(f"{share}. The table does not show how much is chance.")

@@ -231,10 +231,9 @@ def _explain(games: Games, winner: int, reading: np.ndarray) -> None:
     elif coded:
         said = "; ".join(f"{cell} is {meaning[p]}" for cell, p in coded.items())
         sheet.note(f"under {quote(title)}, {said}.")
-    for cell in [
-        c for c, p in read.items() if away_first and _scoreline(c) and p != 0.5
-    ][:1]:
+    decided = [cell for cell, p in read.items() if _scoreline(cell) and p != 0.5]
+    if away_first and decided:
         sheet.remarks.warnings.append(
-            f"{sheet.cell(cell, [winner])} is read as {meaning[read[cell]]}. If that "
-            "is wrong, write the winners' names."
+            f"{sheet.cell(decided[0], [winner])} is read as "
+            f"{meaning[read[decided[0]]]}. If that is wrong, write the winners' names."
         )

@@ -3,7 +3,11 @@ PYTHON ?= python3
 .PHONY: demo test lint tutorials docs reference extras
 
 demo: .venv-demo/installed
-	.venv-demo/bin/ribs-eval bench
+	.venv-demo/bin/ribs-eval bench --out ribs-eval-results/small-budget --domains small_arm \
+		--algorithms map_elites,nash_surrogate --evaluations 1000 --batch-size 10
+	.venv-demo/bin/ribs-eval bench --out ribs-eval-results/noise --domains noisy_arm \
+		--algorithms extract_me,nash_portfolio,nash_noisy --evaluations 20000 \
+		--batch-size 100 --reevaluations 16
 
 test: .venv-test/installed
 	.venv-test/bin/pytest --numprocesses 2 --dist loadfile

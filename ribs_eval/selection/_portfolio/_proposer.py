@@ -118,8 +118,10 @@ class Proposer(Stored):
         orphaned = context.archive.empty and not len(context.parents.first)
         if (missing := count - _size(parts)) and able.any() and not orphaned:
             owners = np.flatnonzero(able)
-            limits = [self.source(owner).limits for owner in owners.tolist()]
-            ends = np.cumsum(shares_within(weights[able], limits)[:-1])
+            sources = [self.source(owner) for owner in owners.tolist()]
+            shares = shares_within(weights[able], [each.limits for each in sources])
+            shares *= [each.favour for each in sources]
+            ends = np.cumsum(shares[:-1]) / shares.sum()
             marks = (context.rng.random() + np.arange(missing)) / missing
             counts = np.bincount(np.searchsorted(ends, marks), minlength=len(owners))
             for i in np.flatnonzero(counts):

@@ -73,12 +73,14 @@ class Source(Stored):
 
     Attributes:
         prior: Its weight until the first game, relative to the others'.
+        favour: A factor on its share, for good.
         repeats: Whether it means to propose solutions again.
         cheap: Whether a solution that is likely to fail may be passed over.
         refills: Whether it is asked again, to replace what was passed over.
     """
 
     prior = 1.0
+    favour = 1.0
     cheap = True
     refills = True
     repeats = False

@@ -96,6 +96,9 @@ MOST_DRAWS = 200
 # The shares of recent elites among the parents and the mates of the user's operators.
 USER_RECENT_PARENTS = 0.75
 USER_RECENT_MATES = 0.3
+# On whole numbers they count so many times. The built-in ones know nothing of a map's
+# structure, and among so many, some are always lucky.
+USER_FAVOUR = 6.0
 
 # Without sigma, a step is this share of the range between the bounds.
 STEP_OF_RANGE = 0.15

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ._source import Context, Solutions, Source, Tickets
-from ._tuning import USER_RECENT_MATES, USER_RECENT_PARENTS
+from ._tuning import USER_FAVOUR, USER_RECENT_MATES, USER_RECENT_PARENTS
 
 Vary: TypeAlias = Callable[[Any, Any, np.random.Generator], Any]
 
@@ -69,6 +69,8 @@ class UserOperator(Source):
         self._vary = vary
         self._context = context
         self._children: list[Solutions] = []  # They outlast an error in a later call.
+        if context.parameters and context.parameters.whole.all():
+            self.favour = USER_FAVOUR
 
     def propose(self, count: int) -> tuple[Solutions, Tickets]:
         """Returns children, within the bounds and kinds if there are any."""

@@ -3,12 +3,15 @@
 import contextlib
 import time
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any, Self
 
-import joblib
 import numpy as np
+from joblib.hashing import NumpyHasher
 
 from ribs_eval._stored import Stored
+from ribs_eval.study._own_code import is_own
+from ribs_eval.study._packing import dumps
 from ribs_eval.study._processes import globals_restored
 from ribs_eval.study._seeds import evaluation_seeds
 
@@ -31,10 +34,21 @@ from ._simulators import Share
 Journal = dict[int, tuple[Any, Any, float]]
 
 
+class _Hasher(NumpyHasher):
+    """As ``joblib.hash``, which on a worker cannot find the script's own code."""
+
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, type) and is_own(obj):
+            return str, (obj.__name__,)
+        if isinstance(obj, FunctionType) and is_own(obj):
+            return bytes, (dumps(obj),)
+        return NotImplemented
+
+
 def solution_key(solution: Any) -> Any:
     """Returns what identifies a solution in a dict."""
     plain = isinstance(solution, np.ndarray | np.generic) and solution.dtype != object
-    return solution.tobytes() if plain else joblib.hash(solution)
+    return solution.tobytes() if plain else _Hasher().hash(solution)
 
 
 class Calls(Stored):

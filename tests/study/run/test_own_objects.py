@@ -237,3 +237,28 @@ def test_a_checkpoint_from_another_python_is_refused(tmp_path, monkeypatch, note
     monkeypatch.setattr(_bytecode, "_OPCODES", set())
     with pytest.raises(ValueError, match=r"Python 3\.99 cannot run"):
         load_checkpoint(path)
+
+
+EVOLVED = """
+@dataclasses.dataclass(frozen=True)
+class Gene:
+    size: int
+def rollout(gene):
+    return gene.size, [gene.size % 4 - 2, gene.size % 3 - 2], {"twice": 2 * gene.size}
+def grow(parent, mate, rng):
+    return Gene(parent.size + int(rng.integers(5)))
+evaluate, mine = study.Evaluator(rollout), functools.partial(study.map_elites, batch_size=10)
+DOMAIN = dict(solution_dim=(), solution_dtype=object, initial_solutions=[Gene(1)], operators={"grow": grow})
+OPTIONS = dict(reevaluations=2, corrected_points=2)
+"""  # noqa: E501
+
+
+def test_a_worker_knows_the_scripts_solutions_again(script):
+    script(EVOLVED, evaluations=30)
+    script(EVOLVED, jobs=2)
+    script(EVOLVED, folder="here")
+    columns = ["auc", "corrected_auc", "extra_evaluations"]
+    there, here = (analysis.read_study(name)[columns] for name in ["out", "here"])
+    assert there.equals(here)
+    elites = analysis.read_elites("out", "d", "a", 0)
+    assert [2 * gene.size for gene in elites["solution"]] == elites["twice"].tolist()

@@ -312,16 +312,10 @@ class Review:
     def _written(self, name: Name, key: RunKey, trace: dict[str, Any]) -> list[str]:
         """Returns what a name reads that the run wrote, as a replay does not."""
         job = self._jobs[key.domain]
-        readers = [self._names.definition(name).value]
-        if name[0] == "algorithms":  # What it writes itself, it writes in a replay too.
-            readers.append(job.domain.evaluate)
-        reached = [{*Variables({"": reader}).places().values()} for reader in readers]
-        places = job.variables(key.algorithm).places()
-        return [
-            label
-            for label in trace.get("written", [])
-            if all(places.get(label) in found for found in reached)
-        ]
+        readers = [{"": self._names.definition(name).value}]
+        if name[0] != "metrics":  # What it writes itself, it writes in a replay too.
+            readers = [job.searchers(key.algorithm), {"": job.domain.evaluate}]
+        return job.shared(key.algorithm, trace.get("written", []), *readers)
 
 
 def _has_executor(job: Job) -> bool:

@@ -12,6 +12,7 @@ from ribs_eval._wrapper import unwrap
 from ribs_eval.study._evaluation._budget import CountedEvaluate
 from ribs_eval.study._evaluation._repeats import Repeats, emptied
 from ribs_eval.study._processes import globals_restored
+from ribs_eval.study._seeds import FIRST_REPEAT
 from ribs_eval.study._versions import environment, package_versions
 
 from ._correction import batch_size_of, repeats_of, with_corrected_scores, with_points
@@ -141,10 +142,28 @@ class _Attempt:
             if not _is_sound(result, self._domain.measure_dim):
                 del journal[number]
 
+    def _forget_results_with_effects(self) -> None:
+        """A saved result does not raise the counter that its evaluation raised."""
+        job, name, journal = self._job, self._task.key.algorithm, self._saver.journal
+        written = (self._saver.saved.get("replay") or {}).get("written")
+        numbers = [number for number in journal or () if number < FIRST_REPEAT]
+        if not (journal and numbers and written):
+            return
+        readers = job.searchers(name) | job.watchers()
+        if shared := job.shared(name, written, {"": job.domain.evaluate}, readers):
+            warnings.warn(
+                f"A run that goes on makes its last {len(numbers):,} evaluations "
+                f"again, as its other parts read {listing(shared, 3)} too.",
+                stacklevel=1,
+            )
+            for number in numbers:
+                del journal[number]
+
     def _run(self) -> None:
         task, saver = self._task, self._saver
         _compare_constants(self._variables, task.constants)
         saver.load()
+        self._forget_results_with_effects()
         repeats = None
         with contextlib.ExitStack() as variables:
             if saved := saver.restore("repeats", variables):
@@ -191,8 +210,11 @@ class _Attempt:
 
     def _trace(self) -> dict[str, Any]:
         assert self._calls
-        task = self._task
-        return self._calls.noted() | {"budget": task.evaluations, "with": environment()}
+        return self._calls.noted() | {
+            "budget": self._task.evaluations,
+            "with": environment(),
+            "written": self._variables.changed_labels(),
+        }
 
     def _new_search(self) -> Search:
         key, domain, callbacks = self._task.key, self._domain, self._job.callbacks
@@ -235,15 +257,11 @@ class _Attempt:
         calls, trace = self._calls, self._calls.trace
         points = task.options.corrected_points
         while not search.finished:
-            was_open, before = trace.is_open, search.evaluate.spent
+            before = search.evaluate.spent
             if search.step(self._job.metrics, points) and trace.is_open:
                 metrics = search.recorder.latest_metrics()
                 trace.iteration(search.evaluate.spent, scores_of(search), metrics)
             due = saver.is_due()
-            if was_open and (
-                due or search.may_be_cut or search.finished or not trace.is_open
-            ):
-                trace.data["written"] = self._variables.changed_labels()
             # A larger budget goes on from the last iteration that was not cut, and a
             # mended function from the last in which not everything raised.
             raised = calls.failures.in_a_row >= max(search.evaluate.spent - before, 1)

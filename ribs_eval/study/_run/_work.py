@@ -40,13 +40,30 @@ class Job(NamedTuple):
     # In this process, it keeps a run's metrics from counting the runs before it.
     reset: Callable[[], None] | None = None
 
+    def searchers(self, algorithm: str) -> dict[str, Any]:
+        """Returns the code that chooses an algorithm's solutions."""
+        return {
+            "algorithm": self.algorithms[algorithm],
+            "operators": self.domain.operators,
+        }
+
+    def watchers(self) -> dict[str, Any]:
+        """Returns the metrics and the function that makes callbacks."""
+        metrics = {f"metrics.{name}": f for name, f in self.metrics.items()}
+        return metrics | {"callbacks": self.callbacks}
+
     def variables(self, algorithm: str) -> Variables:
         """Returns the variables of the runs of one algorithm."""
-        return Variables(
-            {"domain": self.domain, "algorithm": self.algorithms[algorithm]}
-            | {f"metrics.{name}": function for name, function in self.metrics.items()}
-            | {"callbacks": self.callbacks}
-        )
+        roots = {"domain": self.domain, "algorithm": self.algorithms[algorithm]}
+        return Variables(roots | self.watchers())
+
+    def shared(
+        self, algorithm: str, labels: list[str], *readers: dict[str, Any]
+    ) -> list[str]:
+        """Returns those of a run's variables that each of ``readers`` can reach."""
+        reached = [{*Variables(roots).places().values()} for roots in readers]
+        places = self.variables(algorithm).places()
+        return [n for n in labels if all(places.get(n) in found for found in reached)]
 
 
 def unpacked(job: Job | bytes) -> Job:

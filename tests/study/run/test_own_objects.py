@@ -262,3 +262,24 @@ def test_a_worker_knows_the_scripts_solutions_again(script):
     assert there.equals(here)
     elites = analysis.read_elites("out", "d", "a", 0)
     assert [2 * gene.size for gene in elites["solution"]] == elites["twice"].tolist()
+
+
+def test_a_counter_of_episodes_is_whole_after_a_failure_within_a_batch(script):
+    source = """
+        STEPS = 0
+        def rollout(x):
+            global STEPS
+            if STEPS == 35 and os.path.exists("stop"): raise OSError
+            STEPS += 1
+            return 1, x[:2]
+        evaluate = study.Evaluator(rollout)
+        OPTIONS = dict(metrics={"steps": lambda event: STEPS}, checkpoint_seconds=0)
+    """
+    Path("stop").touch()
+    with pytest.raises(study.FailedRuns):
+        script(source)
+    Path("stop").unlink()
+    script(source)
+    assert "last 5 evaluations again" in script.said[-1]
+    steps = analysis.read_study("out", curves=True)["steps"]
+    assert steps.tolist() == [10, 20, 30, 40, 50, 60]

@@ -284,16 +284,19 @@ class Review:
         self, key: RunKey, trace: dict[str, Any], replay: Replay, outcome: Outcome
     ) -> None:
         """Judges an algorithm, and if its search is the same, the metrics."""
-        algorithm, seen = ("algorithms", key.algorithm), outcome.observed
+        searcher, seen = ("algorithms", key.algorithm), outcome.observed
+        operators = self._jobs[key.domain].domain.operators
+        if operators and self._names.definition(searcher).is_bundled:
+            searcher = "domains", key.domain  # Only its operators can have changed.
         if error := outcome.error or seen["error"]:
-            self._failed(algorithm, error)
+            self._failed(searcher, error)
         if outcome.error:
             return
         expected, prefix = observe.expected_of(trace), f"{key}: "
         same_search = not unlike(expected[None], seen["parts"][None])
         again = functools.cache(lambda: do_all([replay], self._workers)[0].observed)
         for part, values in seen["parts"].items():
-            name = algorithm if part is None else ("metrics", part)
+            name = searcher if part is None else ("metrics", part)
             if not (self._names.is_checked(name) and (same_search or part is None)):
                 continue
             self._note_replay(name, trace, seen, prefix)
@@ -305,7 +308,9 @@ class Review:
             elif again() and unlike(values, again()["parts"].get(part, {})):
                 self._doubt(name, f"it does not repeat itself: each time, {what}")
             else:
-                if part is None and self._jobs[key.domain].domain.operators:
+                if name[0] == "domains":
+                    what = f"with its operators, {what}"
+                elif part is None and operators:
                     what += ", which the domain's operators may cause too"
                 self._judge(name, key, trace, seen | {"values": values}, what, prefix)
 

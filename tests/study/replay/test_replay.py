@@ -1,12 +1,14 @@
 """A name is judged by what its code does."""
 
 # ruff: noqa: E501
+import dataclasses
+import functools
 import json
 from pathlib import Path
 
 import pytest
 
-from ribs_eval import analysis
+from ribs_eval import analysis, study
 
 SLOW = """
 def rollout(x, seed):
@@ -291,3 +293,18 @@ def test_a_raised_revision_of_bundled_code_is_a_change(run, monkeypatch):
         ValueError, match="revision of the bundled code was 1 and is now 2"
     ):
         run(seeds=1, evaluations=10)
+
+
+def test_an_edited_operator_costs_only_the_runs_on_its_domain(run):
+    def domains(step):
+        operators = {"add": lambda parent, mate, rng: parent + step * rng.random(6)}
+        plain = study.sphere(6, (8, 8))
+        return {"plain": plain, "own": dataclasses.replace(plain, operators=operators)}
+
+    small = {"small": functools.partial(study.map_elites, batch_size=10)}
+    options = {"algorithms": small, "seeds": 1, "evaluations": 30}
+    assert [run(domains=domains(1), **options) for _ in "12"] == [2, 0]
+    with pytest.raises(ValueError, match="another domain named 'own': with its oper"):
+        run(domains=domains(2), **options)
+    with pytest.warns(UserWarning, match="Set aside.*: 1 run with 30"):
+        assert run(domains=domains(2), on_change="redo", **options) == 1

@@ -170,7 +170,7 @@ class StudyFolder:
                     f"{listing(numbers.dropna().unique())}."
                 )
         counts = pd.DataFrame(
-            summaries, columns=["domain", "evaluations", "reevaluations"]
+            summaries, columns=["domain", "evaluations", "reevaluations", "late_points"]
         )
         for domain, runs in counts.groupby("domain", sort=False):
             for name in ["evaluations", "reevaluations"]:
@@ -179,6 +179,12 @@ class StudyFolder:
                         f"The runs on {domain!r} have from {low:,} to {high:,} {name}. "
                         f"To even them out, run all of the study with {high:,}."
                     )
+            if 0 < (late := runs["late_points"].count()) < len(runs):
+                yield (
+                    f"{late} of the {len(runs)} runs on {domain!r} went on from a "
+                    "smaller budget and have later corrected points, which favours "
+                    "their corrected_auc. Compare corrected_qd_score instead."
+                )
             budget = self.manifest["evaluations"].get(domain, 0)
             if runs["evaluations"].max() < budget:
                 yield (

@@ -42,6 +42,14 @@ def with_points(
             stacklevel=1,
         )
         return summary, arrays
+    spent, due = arrays["evaluations"], np.arange(1, points + 1) * summary["evaluations"]
+    if chosen != np.unique(spent[np.searchsorted(spent * points, due)]).tolist():
+        summary = summary | {"late_points": True}
+        warnings.warn(
+            "A run that goes on has some corrected points later than an unbroken run "
+            "would, so their corrected_auc do not compare. Doubling a budget avoids it.",
+            stacklevel=1,
+        )
     final = search.archive.data("solution")
     former, rows = search.snapshots.earlier(chosen[:-1], final)
     rows.append(np.arange(len(final)))

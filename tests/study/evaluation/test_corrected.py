@@ -273,3 +273,12 @@ def test_an_own_metric_keeps_a_name_that_is_now_a_column(corrected_run, tmp_path
     corrected_run(metrics={"failures": lambda event: 0.5})
     assert analysis.read_study(tmp_path)["failures"].tolist() == [0.5]
     assert {*analysis.read_study(tmp_path, curves=True)["failures"]} == {0.5}
+
+
+def test_points_that_a_larger_budget_has_moved_are_named(corrected_run, tmp_path):
+    corrected_run()
+    with pytest.warns(UserWarning, match="seed 0: .* corrected points later than"):
+        corrected_run(evaluations=300, seeds=2)
+    with pytest.warns(UserWarning, match="1 of the 2 runs on 'd' went on"):
+        points = analysis.read_study(tmp_path, curves=True).dropna()
+    assert points["evaluations"].tolist() == [100, 160, 240, 300, 80, 160, 240, 300]

@@ -16,7 +16,7 @@ from ribs_eval.study._evaluation._budget import BudgetSpent, CountedEvaluate
 from ribs_eval.study._evaluation._failure_filter import FailureFilter, takes_nan
 from ribs_eval.study._evaluation._results import STANDARD_FIELDS, Batch, successes
 from ribs_eval.study._processes import globals_restored
-from ribs_eval.tracking import TrackedScheduler
+from ribs_eval.tracking import TrackedArchive, TrackedScheduler
 
 
 def emitters_of(scheduler: Any) -> list[Any]:
@@ -37,6 +37,15 @@ def _has_own_step(scheduler: Any) -> bool:
     except (AttributeError, TypeError):
         return False
     return True
+
+
+def _tell_to_skip(scheduler: Any) -> None:
+    """A portfolio's means and models could not bear a stand-in for a failure."""
+    if isinstance(scheduler, PortfolioScheduler):
+        archives = [*layers(scheduler.archive), *layers(scheduler.result_archive)]
+        # A tracked one would not count the rows that the portfolio holds back.
+        if not any(issubclass(type(each), TrackedArchive) for each in archives):
+            scheduler._portfolio.skips_failures = True
 
 
 class Iteration(Stored):
@@ -89,6 +98,8 @@ class Iteration(Stored):
 
     @contextlib.contextmanager
     def _failures_filtered(self) -> Iterator[None]:
+        if self._evaluate.calls.skip:
+            _tell_to_skip(unwrap(self._scheduler))
         if not self._evaluate.calls.skip or takes_nan(self._scheduler):
             yield
             return

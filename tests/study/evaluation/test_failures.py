@@ -11,7 +11,7 @@ import pytest
 from ribs import archives, emitters
 from ribs.schedulers import Scheduler
 
-from ribs_eval import analysis, study
+from ribs_eval import analysis, nash_portfolio, study
 from ribs_eval.study._seeds import evaluation_seeds
 from ribs_eval.tracking import Checkpoint, TrackedScheduler, load_checkpoint
 
@@ -361,3 +361,15 @@ def test_texts_in_categories_can_fail(run, tmp_path, name):
     assert row.failures > 3 and len(words) == 4 and "x" not in "".join(words)
     with pytest.raises(ValueError, match="categories have no mean"):
         run(algorithms, {"d": domain}, seeds=1, evaluations=100, reevaluations=2)
+
+
+def test_a_portfolio_follows_the_domain_although_it_was_not_told(skipping, tmp_path):
+    def noisy(domain, seed, **options):
+        options |= {"x0": domain.x0, "sigma": 0.5, "batch_size": 20, "seed": seed}
+        return nash_portfolio(domain.archive(seed), noisy=True, **options)
+
+    told, untold = (
+        skipping(nan_objective, algorithm, evaluations=100, folder=tmp_path / name)[0]
+        for name, algorithm in [("a", partial(noisy, on_failure="skip")), ("b", noisy)]
+    )
+    assert told["auc"] == untold["auc"] and told["failures"] > 0

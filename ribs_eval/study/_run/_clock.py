@@ -1,7 +1,7 @@
 """Times a run without what a process does only once: importing and compiling."""
 
+import builtins
 import contextlib
-import importlib._bootstrap
 import threading
 import time
 from collections.abc import Iterator
@@ -47,9 +47,8 @@ def clock() -> np.ndarray:
 @contextlib.contextmanager
 def start_up_left_out() -> Iterator[None]:
     """Stops :func:`clock` for each import and compilation within."""
-    # Python has no event for the end of an import. Every new module comes by here.
-    bootstrap: Any = importlib._bootstrap
-    load = bootstrap._find_and_load
+    # Python has no event for the end of an import, but lets this be replaced.
+    load = builtins.__import__
 
     def timed(*arguments: Any, **options: Any) -> Any:
         _START_UP.on_start()
@@ -58,9 +57,9 @@ def start_up_left_out() -> Iterator[None]:
         finally:
             _START_UP.on_end()
 
-    bootstrap._find_and_load = timed
+    builtins.__import__ = timed
     try:
         with event.install_listener("numba:compiler_lock", _START_UP):
             yield
     finally:
-        bootstrap._find_and_load = load
+        builtins.__import__ = load

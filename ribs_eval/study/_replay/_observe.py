@@ -143,7 +143,7 @@ def algorithm(job: Job, name: str, seed: int, trace: dict[str, Any]) -> dict[str
             solutions, fields.pop("objective", None), fields.pop("measures"), fields
         )
 
-    noted = expected_of(trace)
+    noted, order = expected_of(trace), job.variables(name).string_order()
     job = job._replace(
         metrics={n: partial(_or_none, f) for n, f in job.metrics.items() if n in noted}
     )
@@ -163,7 +163,7 @@ def algorithm(job: Job, name: str, seed: int, trace: dict[str, Any]) -> dict[str
             next(steps, None)
     except Exception as cause:  # What it did before may show a change.
         error = one_line(cause)
-    return {"parts": expected_of(seen), "error": error}
+    return {"parts": expected_of(seen), "error": error, "order": order}
 
 
 def _at_first_batch(job: Job, name: str, seed: int, budget: int, use: Any) -> Any:

@@ -1,5 +1,6 @@
 """Compares what the code of a call does with what the stored runs noted."""
 
+import contextlib
 import copy
 import functools
 from collections.abc import Callable, Iterable, Mapping
@@ -10,9 +11,10 @@ from ribs_eval._study_format import RunKey
 from ribs_eval._typed_json import decode
 from ribs_eval.study._evaluation._evaluator import Evaluator
 from ribs_eval.study._evaluation._results import Batch
-from ribs_eval.study._execution._workers import ThisProcess, Workers, do_all
+from ribs_eval.study._execution._workers import LocalProcesses, ThisProcess, Workers, do_all
 from ribs_eval.study._folder._names import Finding, Name
 from ribs_eval.study._folder._store import Store
+from ribs_eval.study._packing import dumps
 from ribs_eval.study._run._search import with_fields
 from ribs_eval.study._run._trace import all_values
 from ribs_eval.study._run._variables import Variables
@@ -23,6 +25,9 @@ from . import _observe as observe
 from ._agreement import EXACT, ROUNDING, agree, shown, unlike
 from ._observe import FEW, SECONDS_A_PASS, Observation, Replay, key_of
 from ._stored_runs import probed_run, traced_run
+
+# Two would give a small set the same order too often.
+_OTHER_PROCESSES = 3
 
 
 class Review:
@@ -307,12 +312,43 @@ class Review:
                 self._doubt(name, f"it reads {listing(shared, 3)}, which runs change")
             elif again() and unlike(values, again()["parts"].get(part, {})):
                 self._doubt(name, f"it does not repeat itself: each time, {what}")
+            elif part is None and self._follows_sets(name, key, trace, replay, seen):
+                self._doubt(
+                    name,
+                    f"it does not repeat itself in a new process: {what}. A set of "
+                    "strings has another order in each, so sort it first",
+                )
             else:
                 if name[0] == "domains":
                     what = f"with its operators, {what}"
                 elif part is None and operators:
                     what += ", which the domain's operators may cause too"
                 self._judge(name, key, trace, seen | {"values": values}, what, prefix)
+
+    def _follows_sets(
+        self,
+        name: Name,
+        key: RunKey,
+        trace: dict[str, Any],
+        replay: Replay,
+        seen: dict[str, Any],
+    ) -> bool:
+        """Whether a search differs as each process hashes strings in its own way."""
+        old, new = trace.get("order", {}), seen["order"]
+        moved = {contents for contents in old if old[contents] != new.get(contents, old[contents])}
+        if "sets" not in moved or self._finding(name).change:
+            return False
+        # A list that the script has made of a set keeps its order in any copy.
+        if len(moved) > 1 and self._names.is_unedited(name):
+            return True
+        with contextlib.suppress(Exception), contextlib.ExitStack() as stack:
+            replay = replay._replace(job=dumps(self._jobs[key.domain]))
+            workers = LocalProcesses(_OTHER_PROCESSES, None)
+            stack.callback(workers.close)
+            first, *others = do_all([replay] * _OTHER_PROCESSES, workers)
+            search = first.observed["parts"][None]
+            return any(unlike(search, o.observed["parts"][None]) for o in others)
+        return False
 
     def _written(self, name: Name, key: RunKey, trace: dict[str, Any]) -> list[str]:
         """Returns what a name reads that the run wrote, as a replay does not."""

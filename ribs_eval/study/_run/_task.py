@@ -213,6 +213,7 @@ class _Attempt:
         return self._calls.noted() | {
             "budget": self._task.evaluations,
             "with": environment(),
+            "order": self._variables.string_order(),
             "written": self._variables.changed_labels(),
         }
 

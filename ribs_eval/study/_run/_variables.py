@@ -17,7 +17,7 @@ import numpy as np
 
 from ribs_eval.study._domain import Domain
 from ribs_eval.study._evaluation._evaluator import Evaluator
-from ribs_eval.study._own_code import is_own, names_in
+from ribs_eval.study._own_code import digest, is_own, names_in
 
 from ._values import (
     CODE,
@@ -223,6 +223,17 @@ class Variables:
             for path in self._namespaces
             for name, value in self._start[path].items()
             if self._scopes[path].is_imported and type(value) in (bool, int, float, str)
+        }
+
+    def string_order(self) -> dict[str, str]:
+        """Returns the order of each collection of strings, by its contents.
+
+        The key ``"sets"`` stands for the order that this process gives to sets.
+        """
+        return {"sets": str(hash("sets"))} | {
+            digest(repr(sorted(value))): digest(repr(list(value)))
+            for value in self.objects.values()
+            if type(value) in (list, tuple, dict) and {*map(type, value)} == {str}
         }
 
     def may_be_lost(self) -> bool:

@@ -308,3 +308,35 @@ def test_an_edited_operator_costs_only_the_runs_on_its_domain(run):
         run(domains=domains(2), **options)
     with pytest.warns(UserWarning, match="Set aside.*: 1 run with 30"):
         assert run(domains=domains(2), on_change="redo", **options) == 1
+
+
+DRAWS = """
+class mine:
+    def __init__(self, domain, seed): self.result_archive = domain.archive()
+    def step(self, evaluate):
+        x = np.reshape([ord(letter) / 60 - 1 for letter in LETTERS], (-1, 3))
+        self.result_archive.add(x, *evaluate(x))
+"""
+
+
+def test_drawing_from_a_set_of_strings_is_no_change(script, monkeypatch):
+    monkeypatch.delenv("PYTHONHASHSEED", raising=False)
+    source = DRAWS.replace("LETTERS", "set('abcdefghijkl')")
+    script(source, jobs=2, evaluations=8)
+    assert script(source + "# A comment.", evaluations=8, on_change="redo") == 0
+    (remark,) = script.said
+    assert "does not repeat itself in a new process" in remark
+
+
+def test_a_list_in_another_order_is_no_change_of_an_unedited_script(script, monkeypatch):
+    source = DRAWS + "LETTERS = list(os.environ['ORDER'])"
+    monkeypatch.setenv("ORDER", "abcdef")
+    script(source)
+    monkeypatch.setenv("ORDER", "fedcba")
+    with pytest.raises(ValueError, match="another algorithm"):
+        script(source)
+    monkeypatch.setattr("ribs_eval.study._run._variables.hash", len, raising=False)
+    assert script(source, on_change="redo") == 0
+    assert "does not repeat itself in a new process" in script.said[0]
+    with pytest.raises(ValueError, match="another algorithm"):
+        script(source + "[::1]")

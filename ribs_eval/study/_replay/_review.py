@@ -1,6 +1,5 @@
 """Compares what the code of a call does with what the stored runs noted."""
 
-import contextlib
 import copy
 import functools
 from collections.abc import Callable, Iterable, Mapping
@@ -11,10 +10,9 @@ from ribs_eval._study_format import RunKey
 from ribs_eval._typed_json import decode
 from ribs_eval.study._evaluation._evaluator import Evaluator
 from ribs_eval.study._evaluation._results import Batch
-from ribs_eval.study._execution._workers import LocalProcesses, ThisProcess, Workers, do_all
+from ribs_eval.study._execution._workers import ThisProcess, Workers, do_all
 from ribs_eval.study._folder._names import Finding, Name
 from ribs_eval.study._folder._store import Store
-from ribs_eval.study._packing import dumps
 from ribs_eval.study._run._search import with_fields
 from ribs_eval.study._run._trace import all_values
 from ribs_eval.study._run._variables import Variables
@@ -25,9 +23,7 @@ from . import _observe as observe
 from ._agreement import EXACT, ROUNDING, agree, shown, unlike
 from ._observe import FEW, SECONDS_A_PASS, Observation, Replay, key_of
 from ._stored_runs import probed_run, traced_run
-
-# Two would give a small set the same order too often.
-_OTHER_PROCESSES = 3
+from ._string_order import follows_sets
 
 
 class Review:
@@ -274,25 +270,31 @@ class Review:
                 key, trace = traced_run(self._names, domain, algorithm, job.metrics)
                 if key is not None:
                     function = functools.partial(observe.algorithm, trace=trace)
-                    checks.append(
-                        (
-                            key,
-                            trace,
-                            Replay(self._sent[domain], algorithm, key.seed, function),
-                        )
-                    )
+                    replay = Replay(self._sent[domain], *key[1:], function)
+                    checks.append((key, trace, replay))
         outcomes = do_all([replay for *_, replay in checks], self._workers)
         for (key, trace, replay), outcome in zip(checks, outcomes, strict=True):
             self._judge_iterations(key, trace, replay, outcome)
+
+    def _searcher(self, key: RunKey, trace: dict[str, Any], seen: Any) -> Name:
+        """Returns the name that answers for a search which differs."""
+        name, names = ("algorithms", key.algorithm), self._names
+        # Bundled code with the same settings and packages leaves only the operators.
+        is_same = (
+            names.definition(name).is_bundled
+            and names.is_checked(name)
+            and not names.is_vouched(name, key)
+            and not (seen and upgrades(trace["with"], seen["with"]))
+        )
+        operators = self._jobs[key.domain].domain.operators
+        return ("domains", key.domain) if is_same and operators else name
 
     def _judge_iterations(
         self, key: RunKey, trace: dict[str, Any], replay: Replay, outcome: Outcome
     ) -> None:
         """Judges an algorithm, and if its search is the same, the metrics."""
-        searcher, seen = ("algorithms", key.algorithm), outcome.observed
-        operators = self._jobs[key.domain].domain.operators
-        if operators and self._names.definition(searcher).is_bundled:
-            searcher = "domains", key.domain  # Only its operators can have changed.
+        job, seen = self._jobs[key.domain], outcome.observed
+        searcher = self._searcher(key, trace, seen)
         if error := outcome.error or seen["error"]:
             self._failed(searcher, error)
         if outcome.error:
@@ -312,7 +314,14 @@ class Review:
                 self._doubt(name, f"it reads {listing(shared, 3)}, which runs change")
             elif again() and unlike(values, again()["parts"].get(part, {})):
                 self._doubt(name, f"it does not repeat itself: each time, {what}")
-            elif part is None and self._follows_sets(name, key, trace, replay, seen):
+            elif self._finding(name).change:
+                continue
+            elif part is None and follows_sets(
+                replay._replace(job=job),
+                trace.get("order", {}),
+                seen["order"],
+                unedited=self._names.is_unedited(name),
+            ):
                 self._doubt(
                     name,
                     f"it does not repeat itself in a new process: {what}. A set of "
@@ -321,34 +330,9 @@ class Review:
             else:
                 if name[0] == "domains":
                     what = f"with its operators, {what}"
-                elif part is None and operators:
+                elif part is None and job.domain.operators:
                     what += ", which the domain's operators may cause too"
                 self._judge(name, key, trace, seen | {"values": values}, what, prefix)
-
-    def _follows_sets(
-        self,
-        name: Name,
-        key: RunKey,
-        trace: dict[str, Any],
-        replay: Replay,
-        seen: dict[str, Any],
-    ) -> bool:
-        """Whether a search differs as each process hashes strings in its own way."""
-        old, new = trace.get("order", {}), seen["order"]
-        moved = {contents for contents in old if old[contents] != new.get(contents, old[contents])}
-        if "sets" not in moved or self._finding(name).change:
-            return False
-        # A list that the script has made of a set keeps its order in any copy.
-        if len(moved) > 1 and self._names.is_unedited(name):
-            return True
-        with contextlib.suppress(Exception), contextlib.ExitStack() as stack:
-            replay = replay._replace(job=dumps(self._jobs[key.domain]))
-            workers = LocalProcesses(_OTHER_PROCESSES, None)
-            stack.callback(workers.close)
-            first, *others = do_all([replay] * _OTHER_PROCESSES, workers)
-            search = first.observed["parts"][None]
-            return any(unlike(search, o.observed["parts"][None]) for o in others)
-        return False
 
     def _written(self, name: Name, key: RunKey, trace: dict[str, Any]) -> list[str]:
         """Returns what a name reads that the run wrote, as a replay does not."""

@@ -40,10 +40,7 @@ def traced_run(
 ) -> Chosen:
     """Returns the run to check an algorithm and the metrics by, and its trace."""
     name = "algorithms", algorithm
-    judged = [name, *(("metrics", m) for m in metrics)]
-    if names.definition(("domains", domain)).value.operators:
-        judged.append(("domains", domain))
-    wanted = any(map(names.is_checked, judged))
+    wanted = any(map(names.is_checked, [name, *(("metrics", m) for m in metrics)]))
     if wanted and not names.changed_setting(("domains", domain)):
         for files in _runs(names, name, domain):
             if (trace := files.trace()).get("batches") or trace.get("iterations"):

@@ -33,7 +33,8 @@ def with_points(
     """Returns a result that also says who the elites were at each corrected point."""
     if not points or "solution" not in summary["fields"]:
         return summary, arrays
-    largest = np.diff(arrays["evaluations"], prepend=0).max()
+    spent = arrays["evaluations"]
+    largest = np.diff(spent, prepend=0).max()
     chosen = search.snapshots.chosen(summary["evaluations"], points, largest)
     if chosen is None:
         warnings.warn(
@@ -42,12 +43,13 @@ def with_points(
             stacklevel=1,
         )
         return summary, arrays
-    spent, due = arrays["evaluations"], np.arange(1, points + 1) * summary["evaluations"]
+    due = np.arange(1, points + 1) * summary["evaluations"]
     if chosen != np.unique(spent[np.searchsorted(spent * points, due)]).tolist():
         summary = summary | {"late_points": True}
         warnings.warn(
             "A run that goes on has some corrected points later than an unbroken run "
-            "would, so their corrected_auc do not compare. Doubling a budget avoids it.",
+            "would, which favours its corrected_auc. A multiple of the former budget "
+            "avoids that.",
             stacklevel=1,
         )
     final = search.archive.data("solution")

@@ -308,6 +308,9 @@ def test_an_edited_operator_costs_only_the_runs_on_its_domain(run):
         run(domains=domains(2), **options)
     with pytest.warns(UserWarning, match="Set aside.*: 1 run with 30"):
         assert run(domains=domains(2), on_change="redo", **options) == 1
+    options["algorithms"] = {"small": functools.partial(small["small"], batch_size=5)}
+    assert run(domains=domains(2), on_change={"small": "keep"}, **options) == 0
+    assert run(domains=domains(2), **options) == 0
 
 
 DRAWS = """
@@ -328,7 +331,9 @@ def test_drawing_from_a_set_of_strings_is_no_change(script, monkeypatch):
     assert "does not repeat itself in a new process" in remark
 
 
-def test_a_list_in_another_order_is_no_change_of_an_unedited_script(script, monkeypatch):
+def test_a_list_in_another_order_is_no_change_of_an_unedited_script(
+    script, monkeypatch
+):
     source = DRAWS + "LETTERS = list(os.environ['ORDER'])"
     monkeypatch.setenv("ORDER", "abcdef")
     script(source)

@@ -55,8 +55,7 @@ class Calls(Stored):
     """A domain's function, with the seeds of one run.
 
     Attributes:
-        function: The domain's ``evaluate``. It is saved with a run, as it may hold a
-            random generator, unless it opens something of its own.
+        function: The domain's ``evaluate``.
         journal: Results of single solutions, which a resumed run need not pay for. One
             that raised is left out, as the function may have been mended by then.
         after_solution: Called when the journal has grown.
@@ -133,7 +132,7 @@ class Calls(Stored):
         if not isinstance(result, Failure):
             return checked_batch(arguments[0], detached(result))
         if isinstance(self._opened, Evaluator):
-            self._opened._reopen()
+            self._opened._workers.reopen()
         return result
 
     def _singly(self, arguments: list[Any], failure: Failure) -> list[Any]:
@@ -160,7 +159,7 @@ class Calls(Stored):
     ) -> list[Any]:
         batch = Share(solutions, seeds, self._stochastic, self.skip)
         if self.journal is None:
-            return list(self._opened._each(batch))
+            return list(self._opened._workers.results(batch))
         keys, results = [solution_key(solution) for solution in solutions], {}
         for i, key in enumerate(keys):
             if (noted := self.journal.get(first + i)) and noted[0] == key:
@@ -169,7 +168,7 @@ class Calls(Stored):
         due = [i for i in range(len(keys)) if i not in results]
         rest = batch._replace(solutions=solutions[due], seeds=[seeds[i] for i in due])
         clock = time.perf_counter()
-        for i, result in zip(due, self._opened._each(rest), strict=True):
+        for i, result in zip(due, self._opened._workers.results(rest), strict=True):
             results[i], before, clock = result, clock, time.perf_counter()
             if not isinstance(result, Failure):
                 check_single(result)  # A malformed one must not be saved and met again.
@@ -177,10 +176,3 @@ class Calls(Stored):
             if self.after_solution:
                 self.after_solution()
         return [results[i] for i in range(len(keys))]
-
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        opens = isinstance(self.function, contextlib.AbstractContextManager)
-        if opens and not isinstance(self.function, Evaluator):
-            state["function"] = None
-        return state | {"journal": None, "after_solution": None, "_opened": None}

@@ -3,7 +3,7 @@
 import contextlib
 import uuid
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -108,29 +108,24 @@ class Evaluator(Stored):
     def __call__(self, solutions: Any, seeds: Sequence[int] | None = None) -> Any:
         """Returns the objectives, the measures and any extra fields of a batch."""
         with self:
-            assert self._session
             if self.batch:
-                return self._session.workers(solutions, seeds)
+                return self._workers(solutions, seeds)
             if seeds is None:
                 batch = Share(np.asarray(solutions), [None] * len(solutions))
-                return stacked(list(self._each(batch)))
+                return stacked(list(self._workers.results(batch)))
             if len(seeds) != len(solutions):
                 raise ValueError(
                     f"Got {len(seeds)} seeds for {len(solutions)} solutions."
                 )
             batch = Share(np.asarray(solutions), list(map(int, seeds)), True)
             with globals_restored():
-                return stacked(list(self._each(batch)))
+                return stacked(list(self._workers.results(batch)))
 
-    def _each(self, batch: Share) -> Iterator[Any]:
-        """Yields the result of each solution in turn, while this is open."""
+    @property
+    def _workers(self) -> Any:
+        """What evaluates, while this is open."""
         assert self._session
-        return self._session.workers.results(batch)
-
-    def _reopen(self) -> None:
-        """Replaces the simulator of a function of batches, which has raised."""
-        assert self._session
-        self._session.workers.reopen()
+        return self._session.workers
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__() | {"_session": None}

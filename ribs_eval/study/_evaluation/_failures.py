@@ -10,6 +10,11 @@ from ribs_eval._stored import Stored
 MOST_RAISED_IN_A_ROW = 1000
 
 
+def one_line(error: BaseException) -> str:
+    """Returns an error's type and message as one line."""
+    return " ".join(f"{type(error).__name__}: {error}".split())
+
+
 class Failure:
     """Stands in for the result of an evaluation that raised or was ended.
 
@@ -18,8 +23,7 @@ class Failure:
     """
 
     def __init__(self, error: BaseException) -> None:
-        line = " ".join(f"{type(error).__name__}: {error}".split())
-        self.text = f"{line}\n\n{''.join(traceback.format_exception(error))}"
+        self.text = f"{one_line(error)}\n\n{''.join(traceback.format_exception(error))}"
 
 
 def attempt(function: Callable[..., Any], *arguments: Any) -> Any:

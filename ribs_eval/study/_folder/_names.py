@@ -214,10 +214,9 @@ class Names:
             or finding.change
             or (keyword if unconfirmed else None)
         )
-        has_runs = any(self.runs(name))
+        runs = [files for files, _ in self.runs(name)]
         notes = {key: entry[key] for key in _NOTES if key in entry}
-        if keep and has_runs:
-            runs = [files for files, _ in self.runs(name)]
+        if keep and runs:
             same.update(
                 r["revisions"][kind][text]
                 for f in runs
@@ -225,10 +224,10 @@ class Names:
                 if text in r["revisions"][kind]
             )
             notes |= {"vouched": [files.result.stem for files in runs], "accepted": {}}
-        elif change and has_runs:
-            self._set_aside(name, change, [files for files, _ in self.runs(name)])
+        elif change and runs:
+            self._set_aside(name, change, runs)
             same, notes = set(), {"generation": entry.get("generation", 0) + 1}
-        elif has_runs:
+        elif runs:
             if foreign := [
                 files for files, counts in self.runs(name, mine) if not counts
             ]:

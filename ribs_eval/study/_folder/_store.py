@@ -46,8 +46,12 @@ class Store:
         self._policy = policy
         self._options = options
         self._files = functools.cache(functools.partial(RunFiles, folder))
+        self._manifest_file = folder / layout.MANIFEST
         # Results come after the manifest, so look for them first.
-        if any((folder / layout.RUNS).glob("*.npz")) and not self._manifest_exists():
+        if (
+            any(folder.glob(f"{layout.RUNS}/*.npz"))
+            and not self._manifest_file.exists()
+        ):
             raise ValueError(
                 f"{folder} has results but no {layout.MANIFEST}, so their settings are "
                 "unknown. Restore it, or use another folder."
@@ -60,9 +64,6 @@ class Store:
                 f"The file system of {folder} has no working locks. Jobs that share "
                 "it must do different shards, or some runs will be paid for twice."
             )
-
-    def _manifest_exists(self) -> bool:
-        return (self._folder / layout.MANIFEST).exists()
 
     def _named(self, kind: str) -> list[str]:
         return [name for other, name in self._definitions if other == kind]
@@ -101,7 +102,8 @@ class Store:
                 manifest["plans"].append(self._plan)
             (self._folder / layout.RUNS).mkdir(exist_ok=True)
             if json.dumps(manifest) != before:
-                self._write_manifest(manifest)
+                text = json.dumps(manifest, indent=1) + "\n"
+                write(self._manifest_file, text.encode())
         self._revisions = {
             name: names.entry(name)["revision"] for name in self._definitions
         }
@@ -132,7 +134,7 @@ class Store:
                 files.set_aside(only_unfinished=cause == smaller)
 
     def _manifest(self) -> dict[str, Any]:
-        if self._manifest_exists():
+        if self._manifest_file.exists():
             return layout.read_manifest(self._folder)
         return {
             "format_version": layout.FORMAT_VERSION,
@@ -144,10 +146,6 @@ class Store:
             "revisions": {kind: {} for kind in layout.KINDS},
             **{kind: {} for kind in layout.KINDS},
         }
-
-    def _write_manifest(self, manifest: dict[str, Any]) -> None:
-        text = json.dumps(manifest, indent=1) + "\n"
-        write(self._folder / layout.MANIFEST, text.encode())
 
     def _incomplete(self, mine: list[RunKey]) -> dict[RunFiles, str]:
         """Returns the runs to redo for what only their search could have stored."""

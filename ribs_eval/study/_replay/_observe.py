@@ -3,7 +3,6 @@
 import contextlib
 import json
 import time
-import traceback
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,14 +12,16 @@ import numpy as np
 from ribs_eval._typed_json import decode
 from ribs_eval._wrapper import layers
 from ribs_eval.study._evaluation._calls import Calls
+from ribs_eval.study._evaluation._failures import Failure, one_line
 from ribs_eval.study._evaluation._results import Batch
 from ribs_eval.study._own_code import digest
 from ribs_eval.study._processes import globals_restored, set_global_random_state
 from ribs_eval.study._run._result import scores_of
 from ribs_eval.study._run._saved_state import Channel
 from ribs_eval.study._run._search import Search, with_fields
-from ribs_eval.study._run._trace import Values, all_values, probe, signature
-from ribs_eval.study._run._work import Job, Outcome, one_line, seed_run, unpacked
+from ribs_eval.study._run._trace import Values, all_values, as_batch, probe, signature
+from ribs_eval.study._run._work import Job, Outcome, seed_run, unpacked
+from ribs_eval.study._seeds import FIRST_REPEAT
 from ribs_eval.study._versions import environment
 from ribs_eval.tracking import Checkpoint, CSVLog, MetricsLogger, ProgressBar
 from ribs_eval.tracking._dispatch import Dispatcher
@@ -51,7 +52,7 @@ class Replay(NamedTuple):
             with job.variables(self.algorithm).generators_rewound():
                 observed = self.function(job, self.algorithm, self.seed)
         except (Exception, SystemExit) as cause:
-            return Outcome(error=f"{one_line(cause)}\n\n{traceback.format_exc()}")
+            return Outcome(error=Failure(cause).text)
         return Outcome(observed=observed | {"with": environment()})
 
 
@@ -83,6 +84,15 @@ class _Intercepted(Calls):
         return self.function(solutions, seeds)
 
 
+def _leave_out_writers(scheduler: Any) -> None:
+    archives = scheduler.result_archive, getattr(scheduler, "archive", None)
+    for part in [scheduler, *archives]:
+        for layer in layers(part):
+            if issubclass(type(layer), Tracked):
+                quiet = [c for c in layer.callbacks if not isinstance(c, _WRITERS)]
+                layer._tracker.dispatcher = Dispatcher(quiet)
+
+
 def _iterations(
     job: Job, name: str, seed: int, budget: int, answer: Any, jacobian: Any
 ) -> Iterator[Search]:
@@ -92,23 +102,9 @@ def _iterations(
         job.domain, evaluate=answer, jacobian=job.domain.jacobian and jacobian
     )
     with contextlib.suppress(_End):
-        search = Search(
-            job.algorithms[name],
-            domain,
-            seed,
-            _Intercepted.of(domain, seed),
-            budget,
-        )
-        scheduler = search.scheduler
-        for part in [
-            scheduler,
-            scheduler.result_archive,
-            getattr(scheduler, "archive", None),
-        ]:
-            for layer in layers(part):
-                if issubclass(type(layer), Tracked):
-                    quiet = [c for c in layer.callbacks if not isinstance(c, _WRITERS)]
-                    layer._tracker.dispatcher = Dispatcher(quiet)
+        calls = _Intercepted.of(domain, seed)
+        search = Search(job.algorithms[name], domain, seed, calls, budget)
+        _leave_out_writers(search.scheduler)
         yield search
         while not search.finished:
             if search.step(job.metrics):
@@ -122,6 +118,10 @@ def _or_none(metric: Callable[[Any], Any], event: Any) -> float | None:
     return None
 
 
+def _set_generators(stored: dict[str, Any]) -> None:
+    set_global_random_state({n: decode(s) for n, s in stored["generators"].items()})
+
+
 def algorithm(job: Job, name: str, seed: int, trace: dict[str, Any]) -> dict[str, Any]:
     """Replays the first iterations of a run from its stored results."""
     seen: dict[str, Any] = {"batches": [], "iterations": []}
@@ -130,11 +130,10 @@ def algorithm(job: Job, name: str, seed: int, trace: dict[str, Any]) -> dict[str
         if len(seen["batches"]) == len(trace["batches"]):
             raise _End
         stored = trace["batches"][len(seen["batches"])]
-        given = solutions if type(solutions) is list else np.asarray(solutions)
-        seen["batches"].append({"solutions": signature(given)})
+        seen["batches"].append({"solutions": signature(as_batch(solutions))})
         if len(solutions) != stored["solutions"][0] or stored["results"] is None:
             raise _End
-        set_global_random_state({n: decode(s) for n, s in stored["generators"].items()})
+        _set_generators(stored)
         return {field: decode(values) for field, values in stored["results"].items()}
 
     def answer(solutions: Any, seeds: Any) -> Batch:
@@ -156,9 +155,7 @@ def algorithm(job: Job, name: str, seed: int, trace: dict[str, Any]) -> dict[str
         for stored, search in zip(trace["iterations"], steps, strict=False):
             metrics = search.recorder.latest_metrics()
             seen["iterations"].append({"scores": scores_of(search), "metrics": metrics})
-            set_global_random_state(
-                {n: decode(s) for n, s in stored["generators"].items()}
-            )
+            _set_generators(stored)
         if len(seen["batches"]) < len(trace["batches"]):
             next(steps, None)
     except Exception as cause:  # What it did before may show a change.
@@ -171,9 +168,7 @@ def _at_first_batch(job: Job, name: str, seed: int, budget: int, use: Any) -> An
     found = []
 
     def answer(solutions: Any, seeds: Any) -> Batch:
-        found.append(
-            use(solutions if type(solutions) is list else np.asarray(solutions), seeds)
-        )
+        found.append(use(as_batch(solutions), seeds))
         raise _End
 
     for _ in _iterations(job, name, seed, budget, answer, job.domain.jacobian):
@@ -200,6 +195,10 @@ def _evaluated(calls: Calls, probes: list[Probe]) -> Observation:
     return dict(zip(map(key_of, probes), all_values(batch), strict=True))
 
 
+def _last_two(solutions: Any, seeds: Any) -> list[Probe]:
+    return [probe(solutions, i, int(seeds[i]), []) for i in range(len(solutions))[-2:]]
+
+
 def domain(
     job: Job,
     name: str,
@@ -213,19 +212,7 @@ def domain(
 
     Without any, it takes solutions of an algorithm's first batch.
     """
-    if not groups:
-        groups = [
-            _at_first_batch(
-                job,
-                name,
-                seed,
-                2**30,
-                lambda solutions, seeds: [
-                    probe(solutions, i, int(seeds[i]), [])
-                    for i in range(len(solutions))[-2:]
-                ],
-            )
-        ]
+    groups = groups or [_at_first_batch(job, name, seed, FIRST_REPEAT, _last_two)]
     values: Observation = {}
     done: list[list[Probe]] = []
     with _opened(job, seed) as calls:

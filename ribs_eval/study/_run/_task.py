@@ -1,7 +1,6 @@
 """Takes one run from its saved state, or its start, to its end."""
 
 import contextlib
-import traceback
 import warnings
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ from ribs_eval._messages import listing
 from ribs_eval._study_format import Arrays, RunKey, Summary
 from ribs_eval._wrapper import unwrap
 from ribs_eval.study._evaluation._budget import CountedEvaluate
+from ribs_eval.study._evaluation._failures import Failure
 from ribs_eval.study._evaluation._repeats import Repeats, emptied
 from ribs_eval.study._processes import globals_restored
 from ribs_eval.study._seeds import FIRST_REPEAT
@@ -28,7 +28,7 @@ from ._search import Search, start, with_fields
 from ._trace import Trace, TracedCalls, TracedJacobian, values_of
 from ._values import generator_state
 from ._variables import Variables
-from ._work import Job, Outcome, one_line, seed_run, unpacked
+from ._work import Job, Outcome, seed_run, unpacked
 
 # Bytes. A test function at full size has about 16 MB of state, and takes seconds.
 _LARGE_STATE = 4_000_000
@@ -122,7 +122,7 @@ class _Attempt:
                 with contextlib.ExitStack() as self._opened:
                     self._run()
             except (Exception, SystemExit) as cause:
-                error = f"{one_line(cause)}\n\n{traceback.format_exc()}"
+                error = Failure(cause).text
                 self._forget_unsound_results()
         result, state = self._result, self._saver.state()
         if result is None or (error and result is task.searched):

@@ -37,6 +37,11 @@ _LARGE_TRACE = 300_000
 Values = list[Any]
 
 
+def as_batch(solutions: Any) -> Any:
+    """Returns solutions as an array, unless they are a list, whose items may be any."""
+    return solutions if type(solutions) is list else np.asarray(solutions)
+
+
 def signature(values: Any) -> Values:
     """Returns a few numbers that an edit of an array changes, and rounding hardly."""
     array = values if isinstance(values, np.ndarray) else np.fromiter(values, object)
@@ -211,9 +216,7 @@ class TracedCalls(Calls):
         if first >= FIRST_REPEAT or (not trace.is_open and first < trace.next_probes):
             return super().__call__(solutions, first, seeds)
         # A copy, as the function may change its argument.
-        given = copy.deepcopy(
-            solutions if type(solutions) is list else np.asarray(solutions)
-        )
+        given = copy.deepcopy(as_batch(solutions))
         if trace.exact and not trace.next_probes:
             _refuse_unless_storable(given)
         used = self.seeds(first, len(given)) if seeds is None else list(map(int, seeds))
@@ -243,7 +246,8 @@ class TracedCalls(Calls):
         return self.trace.data | {"probes": probes}
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"function": None, "_pending": None}
+        reopened = ["function", "journal", "after_solution", "_opened", "_pending"]
+        return super().__getstate__() | dict.fromkeys(reopened)
 
 
 class TracedJacobian(Stored):

@@ -272,13 +272,12 @@ class Variables:
             for container, items in contents:
                 if isinstance(container, list | np.ndarray):
                     container[:] = items
-                else:
-                    container.clear()
-                    (
-                        container.extend
-                        if type(container) is deque
-                        else container.update
-                    )(items)
+                    continue
+                container.clear()
+                refill = (
+                    container.extend if type(container) is deque else container.update
+                )
+                refill(items)
 
         return reset
 

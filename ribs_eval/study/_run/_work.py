@@ -97,11 +97,6 @@ class Outcome(NamedTuple):
     observed: Any = None
 
 
-def one_line(error: BaseException) -> str:
-    """Returns an error's type and message as one line."""
-    return " ".join(f"{type(error).__name__}: {error}".split())
-
-
 def timed_out(seconds: float | None, stack: str) -> Outcome:
     """Returns the outcome of a run that was stopped."""
     line = f"TimeoutError: The run passed its timeout of {seconds:g} seconds."

@@ -198,7 +198,10 @@ class _Attempt:
             for generator, copy in zip(held.values(), copies.values(), strict=False):
                 generator_state(copy)(generator)
         calls.function = self._domain.evaluate
-        calls.skip = self._domain.on_failure == "skip"
+        skip = self._domain.on_failure == "skip"
+        # A replay would build its algorithm for the new rule, unlike the saved one.
+        calls.trace.is_open &= calls.skip == skip
+        calls.skip = skip
         # A stored result cannot stand in for a call that would advance a generator.
         calls.journal = None if held else self._saver.journal
         calls.after_solution = self._saver.save_if_late

@@ -363,13 +363,26 @@ def test_texts_in_categories_can_fail(run, tmp_path, name):
         run(algorithms, {"d": domain}, seeds=1, evaluations=100, reevaluations=2)
 
 
-def test_a_portfolio_follows_the_domain_although_it_was_not_told(skipping, tmp_path):
-    def noisy(domain, seed, **options):
-        options |= {"x0": domain.x0, "sigma": 0.5, "batch_size": 20, "seed": seed}
-        return nash_portfolio(domain.archive(seed), noisy=True, **options)
+def test_a_portfolio_is_told_nan_although_it_was_built_without_the_option(skipping):
+    def noisy(domain, seed):
+        options = {"x0": domain.x0, "sigma": 0.5, "batch_size": 20, "seed": seed}
+        BUILT.append(nash_portfolio(domain.archive(seed), noisy=True, **options))
+        return BUILT[-1]
 
-    told, untold = (
-        skipping(nan_objective, algorithm, evaluations=100, folder=tmp_path / name)[0]
-        for name, algorithm in [("a", partial(noisy, on_failure="skip")), ("b", noisy)]
-    )
-    assert told["auc"] == untold["auc"] and told["failures"] > 0
+    row, _ = skipping(nan_objective, noisy, evaluations=100)
+    assert BUILT[-1].failures == row["failures"] > 0
+    assert BUILT[-1].elite_statistics()["objective_error"].max() < 1
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_failed_portfolio_that_went_on_with_skip_is_no_other_algorithm(run):
+    def study_with(on_failure):
+        domain = domain_of(cliff, x0=[0, 0, -1.2], sigma=0.3, on_failure=on_failure)
+        small = {"a": partial(study.nash_portfolio, batch_size=10)}
+        return run(small, {"d": domain}, seeds=1, evaluations=300, checkpoint_seconds=0)
+
+    SEEN.clear()
+    with pytest.raises(study.FailedRuns):
+        study_with("raise")
+    assert len(SEEN) > 10
+    assert [study_with("skip") for _ in "12"] == [1, 0]

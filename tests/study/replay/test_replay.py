@@ -327,8 +327,8 @@ def test_drawing_from_a_set_of_strings_is_no_change(script, monkeypatch):
     source = DRAWS.replace("LETTERS", "set('abcdefghijkl')")
     script(source, jobs=2, evaluations=8)
     assert script(source + "# A comment.", evaluations=8, on_change="redo") == 0
-    (remark,) = script.said
-    assert "does not repeat itself in a new process" in remark
+    doubt, _ = script.said  # The other is on the comment.
+    assert "does not repeat itself in a new process" in doubt
 
 
 def test_a_list_in_another_order_is_no_change_of_an_unedited_script(

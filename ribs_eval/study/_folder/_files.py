@@ -101,7 +101,7 @@ class RunFiles:
             return {}
         batch = Batch(elites["solution"], elites["objective"], elites["measures"], {})
         probes = probes_of(batch, [None] * len(batch.solutions))
-        return {"probes": probes, "with": summary["versions"]}
+        return {"probes": probes, "with": summary["versions"], "of_elites": True}
 
     def drop_state(self) -> None:
         """Deletes the saved state."""

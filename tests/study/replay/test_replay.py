@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from ribs_eval import _study_format as layout
 from ribs_eval import analysis, study
 
 SLOW = """
@@ -345,3 +346,19 @@ def test_a_list_in_another_order_is_no_change_of_an_unedited_script(
     assert "does not repeat itself in a new process" in script.said[0]
     with pytest.raises(ValueError, match="another algorithm"):
         script(source + "[::1]")
+
+
+def test_elites_that_the_algorithm_scored_are_checked_by_their_measures(script):
+    source = """
+        evaluate = lambda x: (np.zeros(len(x)), ? * x[:, :2])
+        class Scheduler(Scheduler):
+            def tell(self, zeros, measures): super().tell(zeros + 1, measures)
+    """
+    script(source.replace("?", "1"), checkpoint_seconds=None)
+    (path,) = Path("out").glob("runs/*")
+    summary, arrays = layout.read_run(path, None)
+    del arrays["replay"]  # As in format 2.
+    path.write_bytes(layout.encode_run(summary, arrays))
+    assert script(source.replace("?", "1"), on_change="redo") == 0
+    with pytest.raises(ValueError, match="another domain"):
+        script(source.replace("?", "2"))

@@ -2,9 +2,10 @@
 
 import builtins
 import contextlib
+import importlib
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -44,22 +45,25 @@ def clock() -> np.ndarray:
     return _now() - _START_UP.seconds
 
 
-@contextlib.contextmanager
-def start_up_left_out() -> Iterator[None]:
-    """Stops :func:`clock` for each import and compilation within."""
-    # Python has no event for the end of an import, but lets this be replaced.
-    load = builtins.__import__
-
+def _left_out(function: Callable[..., Any]) -> Any:
     def timed(*arguments: Any, **options: Any) -> Any:
         _START_UP.on_start()
         try:
-            return load(*arguments, **options)
+            return function(*arguments, **options)
         finally:
             _START_UP.on_end()
 
-    builtins.__import__ = timed
+    return timed
+
+
+@contextlib.contextmanager
+def start_up_left_out() -> Iterator[None]:
+    """Stops :func:`clock` for each import and compilation within."""
+    # Python has no event for the end of an import. These are its two ways to start one.
+    plain = builtins.__import__, importlib.import_module
+    builtins.__import__, importlib.import_module = map(_left_out, plain)
     try:
         with event.install_listener("numba:compiler_lock", _START_UP):
             yield
     finally:
-        builtins.__import__ = load
+        builtins.__import__, importlib.import_module = plain

@@ -186,8 +186,9 @@ def test_seconds_leave_out_imports_and_compilation(script, monkeypatch):
     monkeypatch.setattr(time, "process_time", lambda: sum(now))
     monkeypatch.setattr(time, "now", now, raising=False)
     Path("helpers.py").write_text("import time; time.now.append(100)")
+    Path("lazily.py").write_text("import time; time.now.append(1000)")
     script("""
-        import numba.extending
+        import importlib, numba.extending
         def slow_to_compile(): pass
         @numba.extending.overload(slow_to_compile)
         def compiled():
@@ -196,11 +197,12 @@ def test_seconds_leave_out_imports_and_compilation(script, monkeypatch):
         plain = mine
         def mine(domain, seed):
             import helpers
+            importlib.import_module('lazily')
             numba.njit(lambda: slow_to_compile())()
             time.now.append(1)
             return plain(domain, seed)
     """)
-    assert {*now} == {0, 1, 10, 100}
+    assert {*now} == {0, 1, 10, 100, 1000}
     assert analysis.read_study("out")["seconds"][0] == pytest.approx(1)
 
 

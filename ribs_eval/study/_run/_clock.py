@@ -5,7 +5,7 @@ import contextlib
 import importlib
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -45,7 +45,7 @@ def clock() -> np.ndarray:
     return _now() - _START_UP.seconds
 
 
-def _left_out(function: Callable[..., Any]) -> Any:
+def _left_out(function: Any) -> Any:
     def timed(*arguments: Any, **options: Any) -> Any:
         _START_UP.on_start()
         try:

@@ -45,8 +45,7 @@ class Coordinates(Stored):
         # Each whole number gets an equal part of the box, the outermost too.
         margin = np.where(self._whole & ~self._log, 0.5, 0)
         box = self._logarithms(np.array([self._low - margin, self._high + margin]))
-        given = search_options(domain)
-        if "sigma" in given:
+        if "sigma" in search_options(domain) or np.isinf(box).any():
             self.sigma = float(np.mean(domain.sigma))
             steps = each(domain.sigma)
         else:

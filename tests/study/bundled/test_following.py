@@ -121,6 +121,12 @@ def test_map_elites_chooses_operators_evenly_and_keeps_children_in_bounds():
     assert min(counts.values()) > 200
 
 
+@pytest.mark.filterwarnings("error")
+def test_operators_on_real_vectors_need_neither_bounds_nor_sigma():
+    problem = domain(operators={"step": lambda parent, mate, rng: parent + 0.25})
+    assert set(asked("map_elites", problem, iterations=2).ravel()) == {0.25, 0.5}
+
+
 def test_an_operator_that_returns_nothing_is_refused():
     problem = domain(operators={"in place": lambda parent, mate, rng: None})
     with pytest.raises(ValueError, match=r"child of shape \(\)"):

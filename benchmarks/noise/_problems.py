@@ -104,7 +104,7 @@ PROBLEMS = {
         partial(study.lunar_lander, (10, 10)),
         steps=((1.0, 0.2),),
         samples=(8,),
-        budgets=(1080, 4320),
+        budgets=(1080, 2160),
         reevaluations=8,
         seeds=SEEDS[:3],
         held_out=True,

@@ -145,7 +145,8 @@ each batch, and the other chooses one of {BATCH}.
 ## Each search over uniform choices
 
 The ratio of AUCs; each column gives the domain and the evaluations. Equal weights is
-the portfolio with `rule="uniform"`, which ignores what each operator gains.
+the portfolio on the domain's operators alone, with `rule="uniform"`, which ignores what
+each of them gains.
 
 {others(rows)}
 

@@ -8,7 +8,7 @@ from ribs_eval.selection._portfolio._surrogate import Surrogate, _tuning
 
 from ._rivals import BATCH
 
-_WHOLE_RANGE = (_tuning.LEAST_SHARES[0], _tuning.GREATEST_SHARE)
+_WHOLE_RANGE = (_tuning.LEAST_SHARES[0], _tuning.GREATEST_SHARES[1])
 # Each has the options of nash_portfolio, and any fixed limits of the surrogate's share.
 VARIANTS = {
     "nash_portfolio": ({}, None),

@@ -177,10 +177,10 @@ surrogate's final one. "Over" means that it had not done so when it was stopped.
 
 ## What the equilibrium adds
 
-The surrogate's share of a batch follows the equilibrium, above a least share that
-follows its lead over the other sources. These variants give it the whole batch, or drop
-that least share, or also replace every equilibrium by equal weights. The figures are
-their AUC over that of the whole method, on five seeds.
+The surrogate's share of a batch follows the equilibrium, within limits that
+follow its lead over the other sources. These variants give it the whole batch, or widen
+those limits to their whole range, or also replace every equilibrium by equal weights.
+The figures are their AUC over that of the whole method, on five seeds.
 
 {_ablation_table(searches)}
 

@@ -32,7 +32,9 @@ from ._tuning import (
     FIRST_STEPS,
     FITTED,
     GENERATIONS,
-    GREATEST_SHARE,
+    GREATEST_SHARES,
+    HANDICAP,
+    HANDICAP_ERRORS,
     LEAD_MEMORY,
     LEADS,
     LEAST_PARENTS,
@@ -105,6 +107,7 @@ class Surrogate(Source):
         self._runners_up = np.zeros((0, len(space.low)))
         self._pending = blank_tickets(0, context.archive.measure_dim)
         self._proposed = 0
+        self._error = 0.0  # Of the latest fit.
         self._floor = float(_tamed(context.archive.qd_score_offset))
         # Recent sums, of its own screened solutions and of all others since then.
         self._gains, self._evaluations = np.zeros((2, 2))
@@ -114,14 +117,16 @@ class Surrogate(Source):
         """Its least and greatest share of a batch.
 
         In a small batch the other sources are too seldom tried for their rates by
-        region to mean much, and the game follows their luck. So the least share rises
+        region to mean much, and the game follows their luck. So both limits rise
         with its lead over all of them together.
         """
         if not (self._mutates or self._operators):
             return 0.0, 0.0
         own, others = self._gains / np.maximum(self._evaluations, 1e-9)
         lead = own / (own + others) if own + others and self._evaluations.all() else 1.0
-        return float(np.interp(lead, LEADS, LEAST_SHARES)), GREATEST_SHARE
+        lead -= np.interp(self._error, HANDICAP_ERRORS, [0, HANDICAP])
+        least = float(np.interp(lead, LEADS, LEAST_SHARES))
+        return least, float(np.interp(lead, LEADS, GREATEST_SHARES))
 
     def propose(self, count: int) -> tuple[Solutions, Tickets]:
         """Returns up to ``count`` solutions, the most promising first."""
@@ -135,6 +140,7 @@ class Surrogate(Source):
         self._follow_cells()
         elites, results, self._floor, bars = self._read_archive()
         fit = self._model.fit(elites, results, self._floor, count)
+        self._error = float(fit.error)
         gain = ExpectedGain(bars, self._calibration)
         finalists = self._search(fit, gain, elites, count)
         cells = self._landings(finalists, FINAL_DRAWS)[:, 1:]

@@ -3,13 +3,18 @@
 # Its time grows with the parameters, and a few hundred evaluations say little of more.
 MOST_PARAMETERS = 1000
 # Its lead is its recent gain per evaluation, over that plus the other sources'. Between
-# these leads, its least share of a batch goes from the first number to the second.
-LEADS = (0.45, 0.7)
-LEAST_SHARES = (0.15, 0.92)
-# The rest keeps the others' gains measured.
-GREATEST_SHARE = 0.96
-# Those gains keep this weight per round.
-LEAD_MEMORY = 0.9
+# these leads, the limits of its share of a batch go from their first to their second
+# value. The rest keeps their gains measured.
+LEADS = (0.45, 0.65)
+LEAST_SHARES = (0.1, 0.92)
+GREATEST_SHARES = (0.3, 0.96)
+# A poor model takes the easy gains, while the others find more of the solutions that
+# pay later. Between these errors of the measures, in standard deviations, its lead is
+# cut by up to so much.
+HANDICAP_ERRORS = (0.15, 0.3)
+HANDICAP = 0.1
+# Recent gains keep this weight per round.
+LEAD_MEMORY = 0.75
 # Its weight until the first game, against 1 for each other source.
 PRIOR = 30.0
 # Until there are so many results, it proposes random points around the start. Their

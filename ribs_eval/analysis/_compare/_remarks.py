@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ribs_eval._messages import listing, option, quote
@@ -53,7 +54,12 @@ def verdict(comparison: Any) -> str:
     winners = list(_winners(comparison, lead))
     title = lead.title.replace("Corrected", "corrected")
     if len(comparison.overall):
-        first = comparison.overall["algorithm"].iloc[0]
+        first, *tied = comparison.overall.query("nash_rank == 1")["algorithm"]
+        if tied:
+            return (
+                f"By {title}, {listing([first, *tied], 6)} share the first rank across "
+                "the domains."
+            )
         won = [not close for _, best, close in winners if best == first]
         return (
             f"By {title}, {quote(first)} ranks first across the domains: it has the "
@@ -74,7 +80,11 @@ def verdict(comparison: Any) -> str:
 def on_noise(runs: pd.DataFrame) -> Iterator[str]:
     """Yields where scores include luck, and where luck changes the ranking."""
     corrected = is_corrected(runs)
-    if (lucky := ~corrected & (runs.get("stochastic", 0) == 1)).any():
+    # A table of the user's may show its noise only in some runs' corrected scores.
+    both = runs.reindex(columns=[CORRECTED, "qd_score"]).dropna().astype(float)
+    moved = both.index[~np.isclose(both[CORRECTED], both["qd_score"])]
+    noisy = runs["domain"].isin(runs["domain"][moved]) | (runs.get("stochastic") == 1)
+    if (lucky := ~corrected & noisy).any():
         yield (
             f"Scores on {listing(runs['domain'][lucky].unique())} include luck, as "
             "evaluations are noisy and an archive keeps the luckiest. Corrected scores "

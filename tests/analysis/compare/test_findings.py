@@ -86,6 +86,19 @@ def test_the_verdict_names_the_rivals_that_are_not_clearly_beaten():
     assert "best mean" not in verdict(runs_of({"alone": (2, 1)}, spread=0.1))
 
 
+def test_the_verdict_names_no_winner_of_a_tie():
+    arm, leg = {"a": (9, 9), "b": (5, 5)}, {"a": (5, 5), "b": (9, 9)}
+    runs = pd.concat([runs_of(arm, spread=0.1), runs_of(leg, "leg", spread=0.1)])
+    assert "'a', 'b' share the first rank" in verdict(runs)
+
+
+def test_a_gap_in_corrected_scores_leaves_the_remark_on_luck():
+    runs = runs_of().drop(columns="stochastic")
+    runs.loc[0, "corrected_qd_score"] = np.nan
+    with pytest.warns(UserWarning, match="corrected_qd_score is missing"):
+        assert "'arm' include luck" in compare(runs).remarks[0]
+
+
 def test_the_verdict_agrees_with_the_printed_p():
     outcomes = set()
     for gain in np.linspace(0, 4, 15):

@@ -119,11 +119,15 @@ def _header_below(sheet: Sheet, layout: Layout) -> int:
     gaps = np.flatnonzero(np.diff(sheet.lines) > 1)[:SAMPLE_ROWS] + 1
     # A title may stand between the gap and the header.
     apart = {*gaps, *(gaps + 1)}
+    # A header of numbers is still among the rows.
+    top = list(sheet.header if layout.header or not len(sheet) else sheet.row(0))
     corner = next(filter(None, sheet.header), None)
     for at in sorted(r for r in {*range(1, SAMPLE_ROWS), *apart} if r < len(sheet) - 1):
         row = Row(0, sheet.row(at))
         first, *others = names = [cell for cell in row.cells if cell]
         distinct = others and len({*names}) == len(names)
+        if distinct and at in apart and row.numbers > 1 and row.cells[1:] == top[1:]:
+            return at
         if not distinct or (row.numbers and first != corner):
             continue
         pairs = zip(row.cells, sheet.row(at + 1), strict=True)

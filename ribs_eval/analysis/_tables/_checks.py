@@ -132,7 +132,7 @@ def check_facts(sheet: Sheet, table: pd.DataFrame, choices: Choices) -> None:
 
 
 def _no_results(table: pd.DataFrame) -> np.ndarray:
-    """Marks years, numbers of runs, mean ranks and counts of wins, by their values.
+    """Marks years, numbers of runs, means, mean ranks and wins, by their values.
 
     Those that are named like an average or a count have a warning of their own.
     """
@@ -145,11 +145,22 @@ def _no_results(table: pd.DataFrame) -> np.ndarray:
     ranks = np.abs(scores.mean(axis=0) - (agents + 1) / 2) < 0.0051
     ranks &= (scores.min(axis=0) >= 1) & (scores % 1).any(axis=0) & (agents > 2)
     marked = (years & table.notna().any().to_numpy()) | runs | ranks
+    others = scores.shape[1] - 1
+    if min(agents, others) > 2:
+        rest = scores.sum(axis=1, keepdims=True) - scores
+        marked |= _equal(scores, rest) | _equal(scores, rest / others)
     for extreme in table.max(), table.min():
         best = (scores == extreme.to_numpy()) & ~(derived | ranks)
-        wins = (scores == best.sum(axis=1, keepdims=True) - best).all(axis=0)
-        marked |= wins & (scores.sum(axis=0) > 2)
+        wins = best.sum(axis=1, keepdims=True) - best
+        counted = (scores == wins).all(axis=0)
+        rated = _equal(scores, wins / others) | _equal(scores, 100 * wins / others)
+        marked |= (counted | rated) & (wins.sum(axis=0) > 2)
     return marked & ~derived
+
+
+def _equal(shown: np.ndarray, exact: np.ndarray) -> np.ndarray:
+    """Returns which columns vary, and agree but for rounding."""
+    return np.abs(shown - exact).max(axis=0) < 0.02 * np.ptp(exact, axis=0)
 
 
 def task_names(table: pd.DataFrame) -> list[str]:

@@ -106,7 +106,7 @@ Each cell names the rival with the greatest mean. Brackets hold [95% intervals](
 Over the {len(leads)} domains with two or three measures, the geometric mean of the AUC ratios is {geometric_mean(leads):.2f}.
 
 These runs are short: pyribs' own table has 5,400,000 evaluations, and `cma_mae` and `dms` are slow
-starters, so the ratios shrink in longer runs. The half cheetah's figures describe the very start of a search.
+starters, so expect smaller ratios in longer runs. The half cheetah's figures describe the very start of a search.
 For 50 measures see [many measures](many_measures.md), and for luck in a simulator's scores see [noise](noise.md).
 
 Seeds count from {rows["seed"].min()}. The portfolio was tuned on seeds from 1,000 up, and never on valley. Batches have

@@ -153,6 +153,7 @@ pyribs' MAP-Elites, Iso+LineDD, CMA-ME and CMA-MAE. All have batches of {BATCH}.
 problem has bounds, pyribs' four start with a Sobol sample of a tenth of the budget.
 Each also runs with three times the step size (`_wide`), and the best of all nine
 counts. No choice in the surrogate's design was made on the problems marked as held out.
+The limits of its share were revised once after a loss on these seeds of the maze.
 The [problems](../small_budgets/_problems.py) and the
 [rivals](../small_budgets/_rivals.py) are described in their code.
 
@@ -170,8 +171,9 @@ On the sphere with 100 parameters and 10,000 evaluations, the surrogate has
 
 ## Final QD score, and the evaluations that a rival needs for it
 
-The rival with the best final score runs on, with five seeds, until its mean passes the
-surrogate's final one. "Over" means that it had not done so when it was stopped.
+The rival with the best final score runs on, with five seeds. It needs the evaluations
+at which its mean passes the surrogate's final one.
+"Over" means that it had not done so when it was stopped.
 
 {_final_table(rows)}
 

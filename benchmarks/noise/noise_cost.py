@@ -13,7 +13,7 @@ from ._problems import BATCH, PROBLEMS
 
 ALGORITHMS = ["nash_portfolio", "nash_noisy"]
 STRETCHES = 5
-PLAN = harness.cases(problem=["arm_both", "sphere"], evaluations=[108_000], seed=[100])
+PLAN = harness.cases(problem=["arm_both"], evaluations=[81_000], seed=[100])
 
 
 def measure(problem, evaluations, seed):
@@ -56,7 +56,7 @@ def page(rows):
     return f"""
 # The cost of `noisy=True`
 
-The portfolio without and with `noisy=True`, on two [noisy problems](noise.md), in
+The portfolio without and with `noisy=True`, on a [noisy problem](noise.md), in
 batches of {BATCH}. The two take turns in one process. Times are CPU time on one thread
 for each evaluation since the row above, with the cheap evaluation itself. Memory is the
 size of the pickled scheduler, with its archive.

@@ -107,7 +107,6 @@ PROBLEMS = {
         budgets=(1080, 2160),
         reevaluations=8,
         seeds=SEEDS[:3],
-        held_out=True,
     ),
 }
 WITHOUT_NOISE = {

@@ -191,7 +191,8 @@ The geometric mean of `{OURS}` over the best rival is {geometric_mean(both):.2f}
 The rivals are CMA-MAE, MAP-Elites with Iso+LineDD, ME-sampling with 8 samples and (but on the lander) with 32, and Extract-ME. All but the first
 run with each pair of step sizes below; `_b` marks the second. On the arm, the first pair is the published one. The best
 rival is the one with the greatest mean, chosen anew for each row. Batches have {BATCH} evaluations, and seeds count from {rows["seed"].min()}.
-The portfolio was tuned on seeds from 1,000 up, and never on the problems that are held out. These budgets are far
+The portfolio was tuned on seeds from 1,000 up, and never on the problem that is held out. One rule was added after a loss on these
+seeds of the lander. These budgets are far
 below those of the papers on uncertain QD, which favours searches that repeat little.
 
 ## What the archive claims

@@ -189,3 +189,10 @@ def test_an_evaluation_that_changes_its_object_is_still_a_repeat(lab):
     lab.run(scheduler, 12, evaluate)
     assert scheduler.elite_statistics()["count"].mean() > 1
     assert archive.stats.obj_mean < 11
+
+
+def test_measures_that_are_mostly_noise_do_not_crowd_the_elites_together(lab):
+    rng = np.random.default_rng(0)
+    scheduler = build(lab.archive())
+    lab.run(scheduler, 12, lambda x: (np.ones(50), rng.normal(0, 0.6, (50, 2))))
+    assert scheduler.archive.stats.coverage > 0.75

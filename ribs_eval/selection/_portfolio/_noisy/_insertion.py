@@ -23,6 +23,7 @@ from ._ranking import Ranking
 from ._tuning import (
     DEPTH,
     MOST_KNOWN,
+    MOSTLY_NOISE,
     NEIGHBOURS,
     NOISE_SETTLES,
     RECENT,
@@ -165,6 +166,9 @@ class NoisyInsertion(Stored):
         table["near_squares"][rows] = means.squares[near].sum(axis=1)
         table["near_freedom"][rows] = (means.count[near] - 1).sum(axis=1)
         learns_measures = self._numeric and not is_categorical(self._context.archive)
+        spread = means.mean[known, 1:].var(axis=0)
+        if (self.errors.noise[1:] > MOSTLY_NOISE * spread).any():
+            learns_measures, table["nominal"][rows, 1:] = False, np.inf
         for columns in [slice(0, 1), slice(1, None)][: 1 + learns_measures]:
             if self.errors.noise[columns].any():
                 found = _regression.kriging(

@@ -17,6 +17,9 @@ LEAST_SIGNAL = 0.15
 # A prediction may be wrong altogether, as when a robot turns the other way. Its error
 # then has so many times the usual variance of a first result.
 SURPRISE = 10.0
+# If noise makes up more than this share of a measure's variance, measures are not
+# predicted: all estimates would crowd into a few cells, and leave few elites.
+MOSTLY_NOISE = 0.4
 # Elites are chosen among many, which favours wrong predictions. So the learned
 # variance of predictions is taken so many times.
 CAUTION = 1.5

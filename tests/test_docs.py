@@ -30,7 +30,7 @@ def test_readme(run, capsys):
     history = auc.history()
     assert auc.evaluations == 100 * 2 * 64
     assert auc.value == pytest.approx(128 * history["qd_score"].sum())
-    assert "rating" in capsys.readouterr().out
+    assert capsys.readouterr().out.split() == [str(auc.value), "12800"]
 
 
 def test_selection(run):
@@ -50,6 +50,11 @@ def test_portfolio(run):
 @pytest.mark.filterwarnings("error")
 def test_noise(run):
     assert run("docs/noise.md")["known"]["count"].mean() > 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_small_budgets(run):
+    assert run("docs/small-budgets.md")["scheduler"].shares["surrogate"] > 0.5
 
 
 def test_ratings(run, capsys):

@@ -31,7 +31,7 @@ def _with_running_means(state: State) -> State:
 
 
 ENTRIES = {
-    "CorrectedScore": Entry("study._evaluation._corrected:CorrectedScore"),
+    "CorrectedScore": Entry("study._correction._own_loop:CorrectedScore"),
     "Evaluator": Entry(
         "study._evaluation._evaluator:Evaluator",
         migrations=(lambda state: state | {"timeout": None},),
@@ -41,13 +41,13 @@ ENTRIES = {
     # The parts of a run's saved state. A run that goes on makes its calls anew.
     "RunCalls": Entry("study._evaluation._calls:Calls"),
     "RunEvaluate": Entry(
-        "study._evaluation._budget:CountedEvaluate",
+        "study._run._budget:CountedEvaluate",
         migrations=(lambda state: state | {"sizes": Counter()},),
     ),
-    "RunExtraFields": Entry("study._evaluation._extra_fields:ExtraFields"),
+    "RunExtraFields": Entry("study._run._extra_fields:ExtraFields"),
     "RunFailureLog": Entry("study._evaluation._failures:FailureLog"),
     "RunRepeats": Entry(
-        "study._evaluation._repeats:Repeats", migrations=(_with_running_means,)
+        "study._correction._repeats:Repeats", migrations=(_with_running_means,)
     ),
-    "RunSnapshots": Entry("study._evaluation._corrected_points:Snapshots"),
+    "RunSnapshots": Entry("study._correction._snapshots:Snapshots"),
 }

@@ -61,9 +61,9 @@ ENTRIES = {
     "RunSearch": Entry("study._run._search:Search", None, (_with_recorder,)),
     "RunRecorder": Entry("study._run._recorder:Recorder"),
     "RunSource": Entry("study._run._recorder:Watched"),
-    "RunTrace": Entry("study._run._trace:Trace"),
-    "RunTracedCalls": Entry("study._run._trace:TracedCalls"),
-    "RunTracedJacobian": Entry("study._run._trace:TracedJacobian"),
+    "RunTrace": Entry("study._replay._trace:Trace"),
+    "RunTracedCalls": Entry("study._replay._trace:TracedCalls"),
+    "RunTracedJacobian": Entry("study._replay._trace:TracedJacobian"),
     # The functions of the simulator domains.
     "make_lander": Entry("study._bundled._control:_make_lander"),
     "make_cheetah": Entry("study._bundled._control:_make_cheetah"),

@@ -21,8 +21,8 @@ from ._bundled._maze import maze
 from ._bundled._pangram import pangram
 from ._bundled._test_functions import DOMAINS, arm, plateau, rastrigin, sphere
 from ._bundled._tile_map import tile_map
+from ._correction._own_loop import CorrectedScore, reevaluate
 from ._domain import Domain
-from ._evaluation._corrected import CorrectedScore, reevaluate
 from ._evaluation._evaluator import Evaluator
 from ._seeds import spawn_seeds
 from ._study import FailedRuns, run_study

@@ -9,9 +9,9 @@ from ribs_eval._study_format import check_metric_name
 
 from ._bundled._algorithms import ALGORITHMS, Algorithm
 from ._bundled._named import named_domains
+from ._correction._repeats import NO_MEAN, checked_average
 from ._domain import Domain
 from ._evaluation._evaluator import Evaluator
-from ._evaluation._repeats import NO_MEAN, checked_average
 from ._numbers import whole
 from ._seeds import FIRST_REPEAT
 

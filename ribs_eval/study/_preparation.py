@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 from ribs_eval._study_format import RunKey
 
+from ._execution._work import Job
 from ._execution._workers import ThisProcess, Workers
 from ._folder._names import Definitions
 from ._folder._store import Store
-from ._own_code import text_digest
-from ._packing import pack
 from ._replay._review import Review
+from ._run._attempt import RunOptions, Task
 from ._run._search import with_fields
-from ._run._task import RunOptions, Task
-from ._run._variables import Variables
-from ._run._work import Job
+from ._user_code._ownership import text_digest
+from ._user_code._pickling import pack
+from ._user_code._variables import Variables
 
 
 def _packed(job: Job, name: str, *, remote: bool) -> bytes:

@@ -18,14 +18,14 @@ from ._evaluation._evaluator import Evaluator
 from ._evaluation._executors import is_borrowed
 from ._execution._progress import progress_bar
 from ._execution._runner import run_tasks
+from ._execution._work import Job
 from ._execution._workers import LocalProcesses, ThisProcess, Workers
 from ._numbers import seconds, whole
-from ._packing import warn_of_twins
 from ._preparation import Call, prepare
 from ._replay._definition import Definition
+from ._run._attempt import RunOptions
 from ._run._recorder import Metrics
-from ._run._task import RunOptions
-from ._run._work import Job
+from ._user_code._pickling import warn_of_twins
 
 
 class FailedRuns(RuntimeError):

@@ -7,7 +7,7 @@ import sys
 from importlib import metadata
 from pathlib import Path
 
-from ._own_code import is_own
+from ._user_code._ownership import is_own
 
 
 def package_versions() -> dict[str, str]:

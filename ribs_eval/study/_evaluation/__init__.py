@@ -1,1 +1,1 @@
-"""Calls a domain's function: over many cores, with seeds, and again for its mean."""
+"""Calls a domain's function: with seeds, over many cores, and past failures."""

@@ -10,10 +10,10 @@ import numpy as np
 from joblib.hashing import NumpyHasher
 
 from ribs_eval._stored import Stored
-from ribs_eval.study._own_code import is_own
-from ribs_eval.study._packing import dumps
 from ribs_eval.study._processes import globals_restored
 from ribs_eval.study._seeds import evaluation_seeds
+from ribs_eval.study._user_code._ownership import is_own
+from ribs_eval.study._user_code._pickling import dumps
 
 from ._evaluator import Evaluator
 from ._failures import Failure, FailureLog, attempt

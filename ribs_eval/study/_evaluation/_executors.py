@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
-from ribs_eval.study._packing import dumps
+from ribs_eval.study._user_code._pickling import dumps
 
 from ._simulators import (
     Isolated,

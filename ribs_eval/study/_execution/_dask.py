@@ -9,8 +9,8 @@ from concurrent.futures import Future
 
 from ribs_eval.study._processes import Abandoned
 from ribs_eval.study._run._saved_state import FileChannel
-from ribs_eval.study._run._work import Outcome, Work, execute
 
+from ._work import Outcome, Work, execute
 from ._workers import outcome_of
 
 try:

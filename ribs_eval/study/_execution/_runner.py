@@ -9,9 +9,9 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from ribs_eval._study_format import RunKey
 from ribs_eval.study._folder._locks import Release
 from ribs_eval.study._folder._store import Store
-from ribs_eval.study._run._task import Task
-from ribs_eval.study._run._work import Outcome
+from ribs_eval.study._run._attempt import Task
 
+from ._work import Outcome
 from ._workers import POLL_SECONDS, Workers
 
 

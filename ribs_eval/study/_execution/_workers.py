@@ -11,7 +11,8 @@ from typing import Any, Protocol
 from ribs_eval.study._evaluation._failures import one_line
 from ribs_eval.study._processes import process_pool
 from ribs_eval.study._run._saved_state import FileChannel
-from ribs_eval.study._run._work import Outcome, Work, execute, timed_out
+
+from ._work import Outcome, Work, execute, timed_out
 
 POLL_SECONDS = 0.5
 

@@ -10,8 +10,8 @@ from ribs_eval import _study_format as layout
 from ribs_eval._atomic import write_atomically
 from ribs_eval._study_format import RunKey, Summary
 from ribs_eval.study._evaluation._results import Batch
+from ribs_eval.study._replay._trace import probes_of
 from ribs_eval.study._run._saved_state import read_header
-from ribs_eval.study._run._trace import probes_of
 
 STATE = "state"
 REPLACED = "replaced"

@@ -14,9 +14,9 @@ from ribs_eval._atomic import remove_leftovers
 from ribs_eval._messages import option
 from ribs_eval._study_format import Arrays, RunKey, Summary
 from ribs_eval.study._domain import Domain
+from ribs_eval.study._execution._work import Outcome
+from ribs_eval.study._run._attempt import RunOptions
 from ribs_eval.study._run._saved_state import FileChannel, read_header
-from ribs_eval.study._run._task import RunOptions
-from ribs_eval.study._run._work import Outcome
 from ribs_eval.study._versions import package_versions, upgrades
 
 from ._files import REPLACED, STATE, RunFiles, some, write

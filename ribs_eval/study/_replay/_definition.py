@@ -18,9 +18,9 @@ from ribs_eval._typed_json import NotStorable, encode
 from ribs_eval.study._bundled._algorithms import ALGORITHMS
 from ribs_eval.study._domain import Domain
 from ribs_eval.study._evaluation._evaluator import Evaluator
-from ribs_eval.study._own_code import digest, module_name, source_digests
 from ribs_eval.study._revisions import REVISIONS
-from ribs_eval.study._run._variables import Variables
+from ribs_eval.study._user_code._ownership import digest, module_name, source_digests
+from ribs_eval.study._user_code._variables import Variables
 
 _LENGTH = 80
 # They cannot change a result, or a replay judges them.

@@ -14,18 +14,19 @@ from ribs_eval._wrapper import layers
 from ribs_eval.study._evaluation._calls import Calls
 from ribs_eval.study._evaluation._failures import Failure, one_line
 from ribs_eval.study._evaluation._results import Batch
-from ribs_eval.study._own_code import digest
+from ribs_eval.study._execution._work import Job, Outcome, seed_run, unpacked
 from ribs_eval.study._processes import globals_restored, set_global_random_state
 from ribs_eval.study._run._result import scores_of
 from ribs_eval.study._run._saved_state import Channel
 from ribs_eval.study._run._search import Search, with_fields
-from ribs_eval.study._run._trace import Values, all_values, as_batch, probe, signature
-from ribs_eval.study._run._work import Job, Outcome, seed_run, unpacked
 from ribs_eval.study._seeds import FIRST_REPEAT
+from ribs_eval.study._user_code._ownership import digest
 from ribs_eval.study._versions import environment
 from ribs_eval.tracking import Checkpoint, CSVLog, MetricsLogger, ProgressBar
 from ribs_eval.tracking._dispatch import Dispatcher
 from ribs_eval.tracking._tracked import Tracked
+
+from ._trace import Values, all_values, as_batch, probe, signature
 
 # A check has up to three passes: in a worker, in the caller, and a repeat of two. So a
 # slow function is called 8 times, and a quick one for a second.

@@ -10,13 +10,12 @@ from ribs_eval._study_format import RunKey
 from ribs_eval._typed_json import decode
 from ribs_eval.study._evaluation._evaluator import Evaluator
 from ribs_eval.study._evaluation._results import Batch
+from ribs_eval.study._execution._work import Job, Outcome
 from ribs_eval.study._execution._workers import ThisProcess, Workers, do_all
 from ribs_eval.study._folder._names import Finding, Name
 from ribs_eval.study._folder._store import Store
 from ribs_eval.study._run._search import with_fields
-from ribs_eval.study._run._trace import all_values
-from ribs_eval.study._run._variables import Variables
-from ribs_eval.study._run._work import Job, Outcome
+from ribs_eval.study._user_code._variables import Variables
 from ribs_eval.study._versions import upgrades
 
 from . import _observe as observe
@@ -24,6 +23,7 @@ from ._agreement import EXACT, ROUNDING, agree, shown, unlike
 from ._observe import FEW, SECONDS_A_PASS, Observation, Replay, key_of
 from ._stored_runs import probed_run, traced_run
 from ._string_order import follows_sets
+from ._trace import all_values
 
 
 class Review:

@@ -3,7 +3,7 @@
 import contextlib
 
 from ribs_eval.study._execution._workers import LocalProcesses, do_all
-from ribs_eval.study._packing import dumps
+from ribs_eval.study._user_code._pickling import dumps
 
 from ._agreement import unlike
 from ._observe import Replay

@@ -12,11 +12,12 @@ from ribs.emitters import EmitterBase
 from ribs_eval._stored import Stored
 from ribs_eval._wrapper import layers, unwrap
 from ribs_eval.selection._portfolio._scheduler import PortfolioScheduler
-from ribs_eval.study._evaluation._budget import BudgetSpent, CountedEvaluate
-from ribs_eval.study._evaluation._failure_filter import FailureFilter, takes_nan
 from ribs_eval.study._evaluation._results import STANDARD_FIELDS, Batch, successes
 from ribs_eval.study._processes import globals_restored
 from ribs_eval.tracking import TrackedArchive, TrackedScheduler
+
+from ._budget import BudgetSpent, CountedEvaluate
+from ._failure_filter import FailureFilter, takes_nan
 
 
 def emitters_of(scheduler: Any) -> list[Any]:

@@ -13,10 +13,10 @@ from ribs_eval._pyribs import has_thresholds, remaps_from_buffer
 from ribs_eval._stored import Stored
 from ribs_eval._study_format import CURVES, check_metric_name
 from ribs_eval._wrapper import layers, unwrap
-from ribs_eval.study._evaluation._budget import BudgetSpent
 from ribs_eval.tracking import Event, StopAtBudget
 from ribs_eval.tracking._tracked import Tracked
 
+from ._budget import BudgetSpent
 from ._iteration import emitters_of
 
 Metrics = Mapping[str, Callable[[Event], float | None]]

@@ -19,12 +19,11 @@ from typing import Any, Protocol
 from ribs_eval._atomic import write_atomically
 from ribs_eval._bytecode import PYTHON, OtherPython, Unpickler
 from ribs_eval.study._evaluation._calls import Journal
-from ribs_eval.study._packing import dumps
 from ribs_eval.study._processes import global_random_state, set_global_random_state
 from ribs_eval.study._seeds import FIRST_REPEAT
-
-from . import _references as references
-from ._variables import Variables
+from ribs_eval.study._user_code import _saving as references
+from ribs_eval.study._user_code._pickling import dumps
+from ribs_eval.study._user_code._variables import Variables
 
 _FORMAT = 2
 

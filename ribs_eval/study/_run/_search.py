@@ -9,11 +9,11 @@ import numpy as np
 
 from ribs_eval._stored import Stored
 from ribs_eval._wrapper import unwrap
+from ribs_eval.study._correction._snapshots import Snapshots
 from ribs_eval.study._domain import Domain
-from ribs_eval.study._evaluation._budget import BudgetSpent, CountedEvaluate
 from ribs_eval.study._evaluation._calls import Calls
-from ribs_eval.study._evaluation._corrected_points import Snapshots
 
+from ._budget import BudgetSpent, CountedEvaluate
 from ._clock import clock
 from ._iteration import Iteration
 from ._recorder import Metrics, Recorder

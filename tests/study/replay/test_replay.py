@@ -180,7 +180,7 @@ def test_code_that_does_not_repeat_itself_is_kept_with_a_warning(script, source)
 
 
 def test_a_slow_operator_is_replayed_for_two_batches(script, monkeypatch):
-    monkeypatch.setattr("ribs_eval.study._run._trace._MOST_ALGORITHM_SECONDS", 0.05)
+    monkeypatch.setattr("ribs_eval.study._replay._trace._MOST_ALGORITHM_SECONDS", 0.05)
     source = """
         class GaussianEmitter(GaussianEmitter):
             def ask(self):
@@ -341,7 +341,9 @@ def test_a_list_in_another_order_is_no_change_of_an_unedited_script(
     monkeypatch.setenv("ORDER", "fedcba")
     with pytest.raises(ValueError, match="another algorithm"):
         script(source)
-    monkeypatch.setattr("ribs_eval.study._run._variables.hash", len, raising=False)
+    monkeypatch.setattr(
+        "ribs_eval.study._user_code._variables.hash", len, raising=False
+    )
     assert script(source, on_change="redo") == 0
     assert "does not repeat itself in a new process" in script.said[0]
     with pytest.raises(ValueError, match="another algorithm"):

@@ -10,9 +10,9 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from ribs_eval._bytecode import Unpickler
-from ribs_eval.study._own_code import names_in
-from ribs_eval.study._packing import Pickler, dumps
 
+from ._ownership import names_in
+from ._pickling import Pickler, dumps
 from ._variables import Variables
 
 

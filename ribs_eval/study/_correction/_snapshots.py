@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from ribs_eval._stored import Stored
-
-from ._calls import solution_key
+from ribs_eval.study._evaluation._calls import solution_key
 
 
 def elite_keys(solutions: np.ndarray) -> list[Any]:

@@ -16,9 +16,9 @@ from ribs.schedulers import BayesianOptimizationScheduler
 
 from ribs_eval._pyribs import has_cells
 from ribs_eval._wrapper import layers, unwrap
+from ribs_eval.study._evaluation._results import Batch, failed_rows, successes
 
 from ._extra_fields import solution_keys
-from ._results import Batch, failed_rows, successes
 
 WORST = -1e30
 # Below this, an objective is WORST after an algorithm has scaled or averaged it.

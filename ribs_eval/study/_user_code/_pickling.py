@@ -11,8 +11,9 @@ from typing import Any
 
 import cloudpickle
 
-from ribs_eval.study._own_code import is_own
 from ribs_eval.study._processes import global_generator_name
+
+from ._ownership import is_own
 
 
 class Pickler(cloudpickle.Pickler):

@@ -16,11 +16,10 @@ from ribs_eval._stored import Stored
 from ribs_eval._typed_json import NotStorable, encode
 from ribs_eval.study._evaluation._calls import Calls
 from ribs_eval.study._evaluation._results import Batch
-from ribs_eval.study._own_code import digest
 from ribs_eval.study._processes import global_random_state
+from ribs_eval.study._run._clock import clock
 from ribs_eval.study._seeds import FIRST_REPEAT
-
-from ._clock import clock
+from ribs_eval.study._user_code._ownership import digest
 
 _PROBES = 12
 # Probes are chosen each time the evaluations have grown by this factor.

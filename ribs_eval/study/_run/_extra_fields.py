@@ -7,9 +7,8 @@ import numpy as np
 
 from ribs_eval._pyribs import remaps_from_buffer
 from ribs_eval._stored import Stored
-
-from ._calls import solution_key
-from ._results import Batch, column, failed_rows
+from ribs_eval.study._evaluation._calls import solution_key
+from ribs_eval.study._evaluation._results import Batch, column, failed_rows
 
 # An algorithm may add a solution some iterations after its evaluation.
 _RECENT = 2_000

@@ -14,12 +14,11 @@ from threadpoolctl import threadpool_limits
 
 from ribs_eval.study._domain import Domain
 from ribs_eval.study._processes import Abandoned, globals_restored, seed_globals
+from ribs_eval.study._run._clock import start_up_left_out
+from ribs_eval.study._run._recorder import Metrics
+from ribs_eval.study._run._saved_state import Channel
 from ribs_eval.study._seeds import spawn_seeds
-
-from ._clock import start_up_left_out
-from ._recorder import Metrics
-from ._saved_state import Channel
-from ._variables import Variables
+from ribs_eval.study._user_code._variables import Variables
 
 # The global generators and thread limits belong to a process, so runs take turns.
 _TURN = threading.RLock()

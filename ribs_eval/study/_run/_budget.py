@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ribs_eval._stored import Stored
+from ribs_eval.study._evaluation._calls import Calls
+from ribs_eval.study._evaluation._results import Batch, failed_rows
 
-from ._calls import Calls
 from ._extra_fields import ExtraFields
-from ._results import Batch, failed_rows
 
 
 class BudgetSpent(BaseException):

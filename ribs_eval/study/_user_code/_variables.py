@@ -17,8 +17,8 @@ import numpy as np
 
 from ribs_eval.study._domain import Domain
 from ribs_eval.study._evaluation._evaluator import Evaluator
-from ribs_eval.study._own_code import digest, is_own, names_in
 
+from ._ownership import digest, is_own, names_in
 from ._values import (
     CODE,
     Hash,

@@ -14,15 +14,15 @@ import numpy as np
 from ribs_eval import _study_format as layout
 from ribs_eval import _typed_json
 from ribs_eval._study_format import CORRECTED_CURVES, Arrays, Summary
-from ribs_eval.study._evaluation._repeats import (
+from ribs_eval.study._run._search import Search
+from ribs_eval.tracking import qd_score_auc
+
+from ._repeats import (
     NO_MEAN,
     Repeats,
     corrected_figures,
     noise_figures,
 )
-from ribs_eval.tracking import qd_score_auc
-
-from ._search import Search
 
 _FORMER = "former_"
 

@@ -10,12 +10,11 @@ from ribs_eval._stored import Stored
 from ribs_eval._study_format import Arrays, repeat_statistics
 from ribs_eval._wrapper import unwrap
 from ribs_eval.study._domain import Domain
+from ribs_eval.study._evaluation._calls import Calls
 from ribs_eval.study._numbers import whole
 from ribs_eval.study._processes import globals_restored
 from ribs_eval.tracking import Event, qd_score_auc
 
-from ._calls import Calls
-from ._corrected_points import elite_keys
 from ._repeats import (
     DEFAULT_BATCH,
     NO_MEAN,
@@ -25,6 +24,7 @@ from ._repeats import (
     emptied,
     noise_figures,
 )
+from ._snapshots import elite_keys
 
 
 class CorrectedScore(Stored):

@@ -12,12 +12,11 @@ from ribs_eval._pyribs import derived_fields, has_fixed_cells, has_thresholds
 from ribs_eval._running_means import RunningMeans
 from ribs_eval._stored import Stored
 from ribs_eval._study_format import Arrays
+from ribs_eval.study._evaluation._calls import Calls
+from ribs_eval.study._evaluation._results import STANDARD_FIELDS
 from ribs_eval.study._processes import seed_globals
 from ribs_eval.study._seeds import FIRST_REPEAT
 from ribs_eval.tracking._qd_score import ScoreReader
-
-from ._calls import Calls
-from ._results import STANDARD_FIELDS
 
 DEFAULT_BATCH = 256
 NO_MEAN = "Measures that are categories have no mean to correct by."

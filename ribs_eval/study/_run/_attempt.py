@@ -8,14 +8,23 @@ from ribs_eval import _study_format as layout
 from ribs_eval._messages import listing
 from ribs_eval._study_format import Arrays, RunKey, Summary
 from ribs_eval._wrapper import unwrap
-from ribs_eval.study._evaluation._budget import CountedEvaluate
+from ribs_eval.study._correction._repeats import Repeats, emptied
+from ribs_eval.study._correction._stored_scores import (
+    batch_size_of,
+    repeats_of,
+    with_corrected_scores,
+    with_points,
+)
 from ribs_eval.study._evaluation._failures import Failure
-from ribs_eval.study._evaluation._repeats import Repeats, emptied
+from ribs_eval.study._execution._work import Job, Outcome, seed_run, unpacked
 from ribs_eval.study._processes import globals_restored
+from ribs_eval.study._replay._trace import Trace, TracedCalls, TracedJacobian, values_of
 from ribs_eval.study._seeds import FIRST_REPEAT
+from ribs_eval.study._user_code._values import generator_state
+from ribs_eval.study._user_code._variables import Variables
 from ribs_eval.study._versions import environment, package_versions
 
-from ._correction import batch_size_of, repeats_of, with_corrected_scores, with_points
+from ._budget import CountedEvaluate
 from ._result import (
     check_finished,
     empty_archive,
@@ -25,10 +34,6 @@ from ._result import (
 )
 from ._saved_state import Channel, Saver
 from ._search import Search, start, with_fields
-from ._trace import Trace, TracedCalls, TracedJacobian, values_of
-from ._values import generator_state
-from ._variables import Variables
-from ._work import Job, Outcome, seed_run, unpacked
 
 # Bytes. A test function at full size has about 16 MB of state, and takes seconds.
 _LARGE_STATE = 4_000_000

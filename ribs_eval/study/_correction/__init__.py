@@ -1,0 +1,1 @@
+"""Corrected scores: evaluates elites again, and scores them by their averages."""

@@ -1,5 +1,6 @@
 """A problem to run algorithms on."""
 
+import copy
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
@@ -227,6 +228,13 @@ class Domain(Stored):
             options["nearest_neighbors"] = "sklearn_nn"
             options.setdefault("sklearn_nn_kwargs", {"algorithm": "brute"})
         return CVTArchive(centroids=centroids.copy(), **common, **options)
+
+
+def with_fields(domain: Domain, **changes: Any) -> Domain:
+    """Returns a changed copy, even of a subclass with a constructor of its own."""
+    changed = copy.copy(domain)
+    vars(changed).update(changes)
+    return changed
 
 
 def search_options(domain: Domain) -> dict[str, Any]:

@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 from joblib.externals.loky import ProcessPoolExecutor
 
+from ._seeds import spawn_seeds
+
 _ONE_THREAD = dict.fromkeys(
     [
         "OMP_NUM_THREADS",
@@ -79,6 +81,11 @@ def seed_globals(seed: int) -> None:
     np.random.seed((seed + 1) % 2**32)  # noqa: NPY002
     if torch := sys.modules.get("torch"):
         torch.default_generator.manual_seed(seed)
+
+
+def seed_run(seed: int) -> None:
+    """Seeds the global generators as at the start of a run."""
+    seed_globals(spawn_seeds(seed, 1, "globals")[0])
 
 
 class Abandoned(BaseException):

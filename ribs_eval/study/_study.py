@@ -9,22 +9,22 @@ from typing import Any
 
 import joblib
 
-from ribs_eval._study_format import KINDS, RUNS, RunKey
+from ribs_eval._study_format import RUNS, RunKey
 
 from . import _arguments as arguments
 from ._bundled._algorithms import Algorithm
+from ._call import Call, RunOptions
 from ._domain import Domain
 from ._evaluation._evaluator import Evaluator
 from ._evaluation._executors import is_borrowed
 from ._execution._progress import progress_bar
 from ._execution._runner import run_tasks
-from ._execution._work import Job
 from ._execution._workers import LocalProcesses, ThisProcess, Workers
 from ._numbers import seconds, whole
-from ._preparation import Call, prepare
+from ._preparation import prepare
 from ._replay._definition import Definition
-from ._run._attempt import RunOptions
 from ._run._recorder import Metrics
+from ._user_code._code import UserCode
 from ._user_code._pickling import warn_of_twins
 
 
@@ -173,27 +173,27 @@ def run_study(
     )
     timeout = seconds("timeout", timeout, zero=False)
     warn_of_twins(algorithms)
-    named: list[Mapping[str, Any]] = [domains, algorithms, metrics]
+    named: dict[str, Mapping[str, Any]] = {
+        "domains": domains,
+        "algorithms": algorithms,
+        "metrics": metrics,
+    }
     definitions = {
-        (kind, name): Definition(item)
-        for kind, items in zip(KINDS, named, strict=True)
-        for name, item in items.items()
+        kind: {name: Definition(item) for name, item in items.items()}
+        for kind, items in named.items()
     }
     # Dealing out sorted runs gives each shard its share of the slow algorithms.
     grid = sorted(itertools.product(domains, algorithms, seeds))
     keys = [RunKey(*key) for key in grid[index::count]]
     folder = Path(folder).expanduser()
-    code = {
-        name: Job(domain, algorithms, metrics, callbacks)
-        for name, domain in domains.items()
-    }
-    call = Call(folder, code, definitions, seeds, keys, budgets, policy, options)
+    call = Call(folder, definitions, seeds, keys, budgets, policy, options)
+    code = {n: UserCode(d, algorithms, metrics, callbacks) for n, d in domains.items()}
 
     done, errors = 0, {}
     with contextlib.closing(
         _workers(jobs, dask, timeout, _executors(domains))
     ) as workers:
-        store, tasks = prepare(call, workers, remote=dask is not None)
+        store, tasks = prepare(call, code, workers)
         visible = progress and bool(tasks)
         with progress_bar(
             len(keys) - len(tasks), len(keys), visible=visible

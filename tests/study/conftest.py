@@ -114,7 +114,7 @@ class Notes:
     def add(self, seeds):
         """Notes the evaluations of runs. Those of replays have tests of their own."""
         frames = traceback.walk_stack(None)
-        if any(frame.f_code.co_filename.endswith("_observe.py") for frame, _ in frames):
+        if any(frame.f_code.co_filename.endswith("_replays.py") for frame, _ in frames):
             return
         if len(self.seeds()) + len(seeds) > int(self._limit.read_text()):
             raise KeyboardInterrupt

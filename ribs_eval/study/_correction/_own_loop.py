@@ -1,6 +1,5 @@
 """Corrected scores for a loop of the user's own: once, or as a callback."""
 
-import contextlib
 from typing import Any
 
 import numpy as np
@@ -160,8 +159,7 @@ class CorrectedScore(Stored):
             self._average,
             self.extra_evaluations,
         )
-        with contextlib.ExitStack() as stack, globals_restored():
-            calls.open(stack)
+        with calls.opened(), globals_restored():
             while not repeats.finished:
                 repeats.step(calls, self._batch_size or batch_size)
         self.extra_evaluations += repeats.done

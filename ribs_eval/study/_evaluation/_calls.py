@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FunctionType
 from typing import Any, Self
 
@@ -94,12 +94,16 @@ class Calls(Stored):
         """Whether the open function never sees a batch."""
         return isinstance(self._opened, Evaluator) and not self._opened.batch
 
-    def open(self, stack: contextlib.ExitStack) -> None:
-        """Enters the function, if it is a context manager, until ``stack`` closes."""
-        self._opened = self.function
-        if isinstance(self.function, contextlib.AbstractContextManager):
-            entered = stack.enter_context(self.function)
-            self._opened = entered if callable(entered) else self.function
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[Self]:
+        """Enters the function, if it is a context manager."""
+        with contextlib.ExitStack() as stack:
+            self._opened = self.function
+            if isinstance(self.function, contextlib.AbstractContextManager):
+                with globals_restored():  # A resumed run opens it at another point.
+                    entered = stack.enter_context(self.function)
+                self._opened = entered if callable(entered) else self.function
+            yield self
 
     def seeds(self, first: int, count: int) -> list[int]:
         """Returns the seeds of the evaluations from number ``first`` on."""

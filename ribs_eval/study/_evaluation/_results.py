@@ -20,6 +20,11 @@ class Batch(NamedTuple):
     fields: Mapping[str, Any]
 
 
+def or_zeros(objective: Any, measures: Any) -> Any:
+    """Returns a batch's objectives. Archives that ignore them accept None."""
+    return np.zeros(len(measures)) if objective is None else objective
+
+
 def detached(result: Any) -> Any:
     """Returns a copy of a result, which may be a view of a simulator's memory."""
     if type(result) in (tuple, list) and len(result) <= 3:

@@ -11,7 +11,7 @@ from ribs_eval.study._processes import Abandoned
 from ribs_eval.study._run._saved_state import FileChannel
 
 from ._work import Outcome, Work, execute
-from ._workers import outcome_of
+from ._workers import Workers
 
 try:
     from distributed import Client, Queue, Variable, get_client, get_worker
@@ -65,11 +65,13 @@ def _connected() -> Iterator[None]:
         ) from error
 
 
-class DaskWorkers:
+class DaskWorkers(Workers):
     """A cluster. Dask itself repeats the calls of a worker that dies."""
 
+    are_remote = True
+
     def __init__(self, cluster: str | Client, timeout: float | None) -> None:
-        self._timeout = timeout
+        super().__init__(timeout)
         self._borrowed = isinstance(cluster, Client)
         if not isinstance(cluster, Client):
             cluster = Client(cluster, set_as_default=False)
@@ -115,7 +117,7 @@ class DaskWorkers:
 
     def outcome(self, future: Future) -> Outcome:
         self._forget(self._names.pop(future))
-        return outcome_of(future)
+        return super().outcome(future)
 
     def _forget(self, name: str) -> None:
         del self._files[name]

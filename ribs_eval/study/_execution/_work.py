@@ -1,4 +1,4 @@
-"""What a worker is given, how it carries it out, and what it sends back."""
+"""How a worker carries out a run or a replay, and what it sends back."""
 
 import ctypes
 import functools
@@ -6,77 +6,18 @@ import sys
 import threading
 import traceback
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
-import cloudpickle
 from threadpoolctl import threadpool_limits
 
-from ribs_eval.study._domain import Domain
-from ribs_eval.study._processes import Abandoned, globals_restored, seed_globals
+from ribs_eval.study._processes import Abandoned, globals_restored
 from ribs_eval.study._run._clock import start_up_left_out
-from ribs_eval.study._run._recorder import Metrics
 from ribs_eval.study._run._saved_state import Channel
-from ribs_eval.study._seeds import spawn_seeds
-from ribs_eval.study._user_code._variables import Variables
 
 # The global generators and thread limits belong to a process, so runs take turns.
 _TURN = threading.RLock()
 _CLOSING_SECONDS = 2
-
-
-class Job(NamedTuple):
-    """The user's code for the runs on one domain.
-
-    This process uses it as it is. A worker gets it in one pickle, so that its parts
-    share the script's globals there too.
-    """
-
-    domain: Domain
-    algorithms: Mapping[str, Any]
-    metrics: Metrics
-    callbacks: Any
-    # In this process, it keeps a run's metrics from counting the runs before it.
-    reset: Callable[[], None] | None = None
-
-    def searchers(self, algorithm: str) -> dict[str, Any]:
-        """Returns the code that chooses an algorithm's solutions."""
-        return {
-            "algorithm": self.algorithms[algorithm],
-            "operators": self.domain.operators,
-        }
-
-    def watchers(self) -> dict[str, Any]:
-        """Returns the metrics and the function that makes callbacks."""
-        metrics = {f"metrics.{name}": f for name, f in self.metrics.items()}
-        return metrics | {"callbacks": self.callbacks}
-
-    def variables(self, algorithm: str) -> Variables:
-        """Returns the variables of the runs of one algorithm."""
-        roots = {"domain": self.domain, "algorithm": self.algorithms[algorithm]}
-        return Variables(roots | self.watchers())
-
-    def shared(
-        self, algorithm: str, labels: list[str], *readers: dict[str, Any]
-    ) -> list[str]:
-        """Returns those of a run's variables that each of ``readers`` can reach."""
-        reached = [{*Variables(roots).places().values()} for roots in readers]
-        places = self.variables(algorithm).places()
-        return [n for n in labels if all(places.get(n) in found for found in reached)]
-
-
-def unpacked(job: Job | bytes) -> Job:
-    """Returns the caller's own job, or a new copy of a pickled one."""
-    if isinstance(job, bytes):
-        return cloudpickle.loads(job)
-    if job.reset:
-        job.reset()
-    return job
-
-
-def seed_run(seed: int) -> None:
-    """Seeds the global generators as at the start of a run."""
-    seed_globals(spawn_seeds(seed, 1, "globals")[0])
 
 
 class Outcome(NamedTuple):

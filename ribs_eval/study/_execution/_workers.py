@@ -1,12 +1,13 @@
 """Where runs are executed: in this process or in local worker processes."""
 
+import abc
 import faulthandler
 import tempfile
 import uuid
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from ribs_eval.study._evaluation._failures import one_line
 from ribs_eval.study._processes import process_pool
@@ -17,70 +18,59 @@ from ._work import Outcome, Work, execute, timed_out
 POLL_SECONDS = 0.5
 
 
-class Workers(Protocol):
-    """Executes runs and replays, and stops each after its timeout."""
+class Workers(abc.ABC):
+    """Executes runs and replays, and stops each after its timeout.
 
-    def capacity(self) -> int:
-        """Returns how many runs may be unfinished at a time."""
+    Attributes:
+        are_remote: Whether they lack the user's files.
+    """
 
-    def submit(self, task: Work, files: FileChannel) -> Future:
-        """Starts a run, whose state belongs in ``files``."""
-
-    def outcome(self, future: Future) -> Outcome:
-        """Returns what became of a run that has ended."""
-
-    def collect_states(self) -> None:
-        """Writes the states that workers have sent, as they cannot reach the files."""
-
-    def close(self) -> None:
-        """Abandons unfinished runs and frees the workers."""
-
-
-def outcome_of(future: Future) -> Outcome:
-    """Returns a run's outcome, also if its worker died."""
-    try:
-        return future.result()
-    except Exception as error:
-        cause = one_line(error)
-        return Outcome(None, f"The worker died or could not start the run. {cause}")
-
-
-def do_all(tasks: Sequence[Work], workers: Workers) -> list[Outcome]:
-    """Returns the outcomes of tasks that save no state."""
-    futures: list[Future] = []
-    for task in tasks:
-        while (
-            len(running := [f for f in futures if not f.done()]) >= workers.capacity()
-        ):
-            wait(running, return_when=FIRST_COMPLETED)
-        futures.append(workers.submit(task, FileChannel(None, Path())))
-    while wait(futures, POLL_SECONDS).not_done:
-        workers.capacity()  # It notices a cluster that is lost, or has no workers.
-    return list(map(workers.outcome, futures))
-
-
-class ThisProcess:
-    """Executes each run at once, where a debugger can follow it."""
+    are_remote = False
 
     def __init__(self, timeout: float | None) -> None:
         self._timeout = timeout
 
     def capacity(self) -> int:
+        """Returns how many runs may be unfinished at a time."""
         return 1
+
+    @abc.abstractmethod
+    def submit(self, task: Work, files: FileChannel) -> Future:
+        """Starts a run, whose state belongs in ``files``."""
+
+    def outcome(self, future: Future) -> Outcome:
+        """Returns what became of a run that has ended, also if its worker died."""
+        try:
+            return future.result()
+        except Exception as error:
+            cause = one_line(error)
+            return Outcome(None, f"The worker died or could not start the run. {cause}")
+
+    def collect_states(self) -> None:  # noqa: B027
+        """Writes the states that workers have sent, as they cannot reach the files."""
+
+    def close(self) -> None:  # noqa: B027
+        """Abandons unfinished runs and frees the workers."""
+
+    def do_all(self, tasks: Sequence[Work]) -> list[Outcome]:
+        """Returns the outcomes of tasks that save no state."""
+        futures: list[Future] = []
+        for task in tasks:
+            while len(busy := [f for f in futures if not f.done()]) >= self.capacity():
+                wait(busy, return_when=FIRST_COMPLETED)
+            futures.append(self.submit(task, FileChannel(None, Path())))
+        while wait(futures, POLL_SECONDS).not_done:
+            self.capacity()  # It notices a cluster that is lost, or has no workers.
+        return list(map(self.outcome, futures))
+
+
+class ThisProcess(Workers):
+    """Executes each run at once, where a debugger can follow it."""
 
     def submit(self, task: Work, files: FileChannel) -> Future:
         future: Future = Future()
         future.set_result(execute(task, files, self._timeout))
         return future
-
-    def outcome(self, future: Future) -> Outcome:
-        return future.result()
-
-    def collect_states(self) -> None:
-        pass
-
-    def close(self) -> None:
-        pass
 
 
 def _execute_or_exit(
@@ -97,7 +87,7 @@ def _execute_or_exit(
             faulthandler.cancel_dump_traceback_later()
 
 
-class LocalProcesses:
+class LocalProcesses(Workers):
     """Long-lived worker processes, so that numba compiles once in each.
 
     Each has an executor of its own. In a shared one, the death of a worker would end
@@ -105,8 +95,8 @@ class LocalProcesses:
     """
 
     def __init__(self, count: int, timeout: float | None) -> None:
+        super().__init__(timeout)
         self._count = count
-        self._timeout = timeout
         self._latest: dict[Any, Future] = {}
         self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self._stacks: dict[Future, Path] = {}
@@ -126,10 +116,7 @@ class LocalProcesses:
         stack = self._stacks.pop(future)
         if future.exception() and stack.exists() and stack.stat().st_size:
             return timed_out(self._timeout, stack.read_text(errors="replace"))
-        return outcome_of(future)
-
-    def collect_states(self) -> None:
-        pass
+        return super().outcome(future)
 
     def _idle(self) -> Any:
         for executor, future in list(self._latest.items()):

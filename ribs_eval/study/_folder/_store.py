@@ -3,8 +3,6 @@
 import functools
 import io
 import json
-from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,15 +11,15 @@ from ribs_eval import _study_format as layout
 from ribs_eval._atomic import remove_leftovers
 from ribs_eval._messages import option
 from ribs_eval._study_format import Arrays, RunKey, Summary
+from ribs_eval.study._call import Call
 from ribs_eval.study._domain import Domain
 from ribs_eval.study._execution._work import Outcome
-from ribs_eval.study._run._attempt import RunOptions
 from ribs_eval.study._run._saved_state import FileChannel, read_header
 from ribs_eval.study._versions import package_versions, upgrades
 
 from ._files import REPLACED, STATE, RunFiles, some, write
 from ._locks import Locks, Release
-from ._names import Definitions, Finding, Name, Names, Policy
+from ._names import Name, Names, remarks_on
 
 
 class Store:
@@ -31,20 +29,13 @@ class Store:
         remarks: Warnings for the user.
     """
 
-    def __init__(
-        self,
-        folder: Path,
-        budgets: dict[str, int],
-        definitions: Definitions,
-        policy: Policy,
-        options: RunOptions,
-    ) -> None:
+    def __init__(self, call: Call) -> None:
         self.remarks: list[str] = []
-        self._folder = folder
-        self._budgets = budgets
-        self._definitions = definitions
-        self._policy = policy
-        self._options = options
+        self._call = call
+        self._folder = folder = call.folder
+        self._plan = {"seeds": call.seeds} | {
+            kind: list(call.definitions[kind]) for kind in ["domains", "algorithms"]
+        }
         self._files = functools.cache(functools.partial(RunFiles, folder))
         self._manifest_file = folder / layout.MANIFEST
         # Results come after the manifest, so look for them first.
@@ -65,38 +56,37 @@ class Store:
                 "it must do different shards, or some runs will be paid for twice."
             )
 
-    def _named(self, kind: str) -> list[str]:
-        return [name for other, name in self._definitions if other == kind]
-
     def names(self, manifest: dict[str, Any] | None = None) -> Names:
         """Returns the names of this call, against the manifest as it is now."""
-        manifest = manifest or self._manifest()
-        return Names(
-            self._folder, manifest, self._files, self._definitions, self._policy
-        )
+        manifest, call = manifest or self._manifest(), self._call
+        keys = dict.fromkeys([*layout.planned_runs(manifest), *call.keys])
+        planned = list(map(self._files, keys))
+        return {
+            (kind, text): Name(kind, text, call, manifest, planned)
+            for kind, definitions in call.definitions.items()
+            for text in definitions
+        }
 
-    def register(
-        self, seeds: list[int], mine: list[RunKey], findings: Mapping[Name, Finding]
-    ) -> None:
+    def register(self, keys: list[RunKey], replayed: Names) -> None:
         """Adds the planned runs to the manifest, unless they conflict with it.
 
         Args:
-            seeds: The seeds of the whole plan.
-            mine: The runs of this shard.
-            findings: What replays have shown.
+            keys: The runs that are to be done.
+            replayed: The names, with what replays have shown of them.
         """
-        self._plan: dict[str, list[Any]] = {"seeds": seeds} | {
-            kind: self._named(kind) for kind in ["domains", "algorithms"]
-        }
+        mine = list(map(self._files, keys))
         with self._locks.held("manifest"):
             manifest = self._manifest()
             before = json.dumps(manifest)
-            names = self.names(manifest)
-            names.merge(findings, mine)
-            outdated = self._incomplete(mine) | names.outdated
-            overshot = self._merge_budgets(manifest, mine, outdated)
-            self._set_aside(outdated, overshot)
-            self.remarks += names.remarks
+            names, outdated = self.names(manifest), self._incomplete(mine)
+            for label, name in names.items():
+                # Another process may have acted on the same finding meanwhile.
+                if label in replayed and replayed[label].generation == name.generation:
+                    name.finding = replayed[label].finding
+                outdated |= name.outdated(mine)
+            self._revisions = {label: name.enter() for label, name in names.items()}
+            self._set_aside(outdated, self._merge_budgets(manifest, keys, outdated))
+            self.remarks += remarks_on(names.values())
             self._merge_versions(manifest)
             if self._plan not in manifest["plans"]:
                 manifest["plans"].append(self._plan)
@@ -104,12 +94,8 @@ class Store:
             if json.dumps(manifest) != before:
                 text = json.dumps(manifest, indent=1) + "\n"
                 write(self._manifest_file, text.encode())
-        self._revisions = {
-            name: names.entry(name)["revision"] for name in self._definitions
-        }
-        stored = map(self._files, mine)
         if damaged := [
-            f.key for f in stored if f.result.exists() and not f.summary(verified=True)
+            f.key for f in mine if f.result.exists() and not f.summary(verified=True)
         ]:
             self.remarks.append(f"Damaged results are made again: {some(damaged)}.")
 
@@ -147,31 +133,29 @@ class Store:
             **{kind: {} for kind in layout.KINDS},
         }
 
-    def _incomplete(self, mine: list[RunKey]) -> dict[RunFiles, str]:
+    def _incomplete(self, mine: list[RunFiles]) -> dict[RunFiles, str]:
         """Returns the runs to redo for what only their search could have stored."""
         redo = {}
         lacking: dict[str, list[RunKey]] = {}
-        for files in map(self._files, mine):
+        for files in mine:
             if (summary := files.summary()) is None:
                 continue
             wants = {
                 f"the metric {name!r}": [name]
-                for name in self._named("metrics")
+                for name in self._call.definitions["metrics"]
                 if name not in summary["revisions"]["metrics"]
             }
-            short = summary["evaluations"] < self._budgets[files.key.domain]
+            short = summary["evaluations"] < self._call.budgets[files.key.domain]
             if self._lacks_repeats(summary) and not (
                 short or "solution" in summary["fields"]
             ):
                 wants["the solutions to reevaluate"] = list(files.key[:2])
-            points, stored = self._options.corrected_points, summary["corrected_points"]
+            points = self._call.options.corrected_points
+            stored = summary["corrected_points"]
             if points not in (0, stored) and not (short and stored):
                 wants[f"the elites of {points} corrected points"] = list(files.key[:2])
-            if any(
-                self._policy[name] == "redo"
-                for names in wants.values()
-                for name in names
-            ):
+            choices = [self._call.on_change[n] for ns in wants.values() for n in ns]
+            if "redo" in choices:
                 redo[files] = f"they lack {' and '.join(wants)}"
                 continue
             for what in wants:
@@ -192,7 +176,7 @@ class Store:
         """Enters the budgets, and returns the unfinished runs that are past theirs."""
         overshot = []
         for key in dict.fromkeys([*layout.planned_runs(manifest), *mine]):
-            budget, files = self._budgets.get(key.domain), self._files(key)
+            budget, files = self._call.budgets.get(key.domain), self._files(key)
             former = manifest["evaluations"].get(key.domain, 0)
             if budget is None or budget >= former or files in outdated:
                 continue
@@ -206,7 +190,7 @@ class Store:
                 )
             if header and (spent := header["evaluations"]) > budget:
                 # Past the middle, it may as well be the new budget that is mistyped.
-                if 2 * spent > former and "redo" not in map(self._policy.get, key[:2]):
+                if 2 * spent > former and not self._call.redoes(key):
                     raise ValueError(
                         f"{self._folder} holds unfinished runs of {spent:,} "
                         f"evaluations, not {budget:,}, on {key.domain!r}. Finish them "
@@ -214,7 +198,7 @@ class Store:
                         "set their saved state aside."
                     )
                 overshot.append(files)
-        manifest["evaluations"].update(self._budgets)
+        manifest["evaluations"].update(self._call.budgets)
         return overshot
 
     def _merge_versions(self, manifest: dict[str, Any]) -> None:
@@ -235,7 +219,7 @@ class Store:
         return {
             kind: {
                 name: self._revisions[kind, name]
-                for name in names.get(kind, self._named(kind))
+                for name in names.get(kind, self._call.definitions[kind])
             }
             for kind in layout.KINDS
         }
@@ -260,7 +244,7 @@ class Store:
         summary = self._files(key).summary(verified=True)
         return (
             summary
-            if summary and summary["evaluations"] >= self._budgets[key.domain]
+            if summary and summary["evaluations"] >= self._call.budgets[key.domain]
             else None
         )
 
@@ -272,9 +256,10 @@ class Store:
         )
 
     def _lacks_repeats(self, summary: Summary) -> bool:
-        wanted, average = self._options.reevaluations, self._options.corrected_by
-        return wanted > summary["reevaluations"] or (
-            wanted > 0 and average != summary["corrected_by"]
+        options = self._call.options
+        return options.reevaluations > summary["reevaluations"] or (
+            options.reevaluations > 0
+            and options.corrected_by != summary["corrected_by"]
         )
 
     def searched(self, key: RunKey) -> tuple[Summary, Arrays] | None:
@@ -324,4 +309,4 @@ class Store:
                 f"{self._folder}, so {key} is not stored."
             )
         if self._plan not in manifest["plans"]:  # Overwritten, for want of locks.
-            self.register(self._plan["seeds"], [], {})
+            self.register([], {})

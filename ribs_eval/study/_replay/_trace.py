@@ -15,7 +15,7 @@ import numpy as np
 from ribs_eval._stored import Stored
 from ribs_eval._typed_json import NotStorable, encode
 from ribs_eval.study._evaluation._calls import Calls
-from ribs_eval.study._evaluation._results import Batch
+from ribs_eval.study._evaluation._results import Batch, or_zeros
 from ribs_eval.study._processes import global_random_state
 from ribs_eval.study._run._clock import clock
 from ribs_eval.study._seeds import FIRST_REPEAT
@@ -32,6 +32,8 @@ _MOST_ALGORITHM_SECONDS = 2.0
 # Characters of JSON: for one array of results, and for all.
 _LARGE_RESULT = 150_000
 _LARGE_TRACE = 300_000
+# Among the results of a batch, where no extra field has such a name.
+JACOBIAN = "<jacobian>"
 
 Values = list[Any]
 
@@ -65,11 +67,9 @@ def values_of(objective: Any, measures: Any) -> Values:
     return values
 
 
-def all_values(batch: Batch) -> list[Values]:
+def all_values(objective: Any, measures: Any) -> list[Values]:
     """Returns :func:`values_of` each solution of a batch."""
-    objective = batch.objective
-    objective = [None] * len(batch.measures) if objective is None else objective
-    return list(map(values_of, objective, batch.measures))
+    return list(map(values_of, or_zeros(objective, measures), measures))
 
 
 def _spread(objective: Any, measures: Any) -> list[int]:
@@ -103,8 +103,7 @@ def probe(solutions: Any, row: int, seed: int | None, values: Values) -> dict[st
 
 def probes_of(batch: Batch, seeds: Any) -> list[dict[str, Any]]:
     """Returns probes that are spread over a batch."""
-    objective = batch.objective
-    objective = np.zeros(len(batch.measures)) if objective is None else objective
+    objective = or_zeros(batch.objective, batch.measures)
     return [
         probe(batch.solutions, i, seeds[i], values_of(objective[i], batch.measures[i]))
         for i in _spread(objective, batch.measures)
@@ -176,7 +175,7 @@ class Trace(Stored):
         stored = {name: _stored(values) for name, values in results.items()}
         entry["results"] = {n: v for n, v in stored.items() if v is not None}
         self._append("batches", entry)
-        needed = {n for n in ["measures", "<jacobian>"] if n in results}
+        needed = {n for n in ["measures", JACOBIAN] if n in results}
         if needed - {*entry["results"]}:
             entry["results"] = None
             self.is_open = False
@@ -261,7 +260,7 @@ class TracedJacobian(Stored):
         if not self._trace.is_open:
             return self._jacobian(solutions)
         with self._trace.batch(solutions) as noted:
-            noted["<jacobian>"] = gradients = self._jacobian(solutions)
+            noted[JACOBIAN] = gradients = self._jacobian(solutions)
         # The latest, as the first may be the origin, where many gradients vanish.
         values = signature(np.asarray(gradients)[-1:])
         self._trace.data["gradient"] = probe(

@@ -2,12 +2,14 @@
 
 import contextlib
 import warnings
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ribs_eval import _study_format as layout
 from ribs_eval._messages import listing
 from ribs_eval._study_format import Arrays, RunKey, Summary
 from ribs_eval._wrapper import unwrap
+from ribs_eval.study._call import RunOptions
 from ribs_eval.study._correction._repeats import Repeats, emptied
 from ribs_eval.study._correction._stored_scores import (
     batch_size_of,
@@ -15,11 +17,13 @@ from ribs_eval.study._correction._stored_scores import (
     with_corrected_scores,
     with_points,
 )
+from ribs_eval.study._domain import with_fields
 from ribs_eval.study._evaluation._failures import Failure
-from ribs_eval.study._execution._work import Job, Outcome, seed_run, unpacked
-from ribs_eval.study._processes import globals_restored
+from ribs_eval.study._execution._work import Outcome
+from ribs_eval.study._processes import seed_run
 from ribs_eval.study._replay._trace import Trace, TracedCalls, TracedJacobian, values_of
 from ribs_eval.study._seeds import FIRST_REPEAT
+from ribs_eval.study._user_code._code import UserCode, unpacked
 from ribs_eval.study._user_code._values import generator_state
 from ribs_eval.study._user_code._variables import Variables
 from ribs_eval.study._versions import environment, package_versions
@@ -33,20 +37,10 @@ from ._result import (
     without_solutions,
 )
 from ._saved_state import Channel, Saver
-from ._search import Search, start, with_fields
+from ._search import Search, start
 
 # Bytes. A test function at full size has about 16 MB of state, and takes seconds.
 _LARGE_STATE = 4_000_000
-
-
-class RunOptions(NamedTuple):
-    """The arguments of ``run_study`` that are the same for every run."""
-
-    reevaluations: int
-    corrected_points: int
-    corrected_by: str
-    keep_solutions: bool
-    checkpoint_seconds: float | None
 
 
 class Task(NamedTuple):
@@ -56,18 +50,16 @@ class Task(NamedTuple):
         revisions: Those of the names that it depends on.
         callbacks: A hash of the function that makes its callbacks.
         redo: Whether to start over if its state is from another Python.
-        constants: For a worker, the caller's values in the user's modules.
         searched: The stored result, if only reevaluations are missing from it.
     """
 
     key: RunKey
     evaluations: int
-    job: Job | bytes
+    code: UserCode | bytes
     revisions: dict[str, dict[str, str]]
     options: RunOptions
     callbacks: str
     redo: bool
-    constants: dict[str, str]
     searched: tuple[Summary, Arrays] | None = None
 
     def attempt(self, channel: Channel) -> Outcome:
@@ -78,7 +70,7 @@ class Task(NamedTuple):
 _COMPARED: set[str] = set()
 
 
-def _compare_constants(variables: Variables, constants: dict[str, str]) -> None:
+def _compare_constants(variables: Variables, constants: Mapping[str, str]) -> None:
     """Warns if the modules that a worker imported are not as the caller has them."""
     for path, value in variables.module_constants().items():
         # Only once, as runs may change them.
@@ -105,10 +97,10 @@ def _is_sound(result: Any, measure_dim: int) -> bool:
 class _Attempt:
     def __init__(self, task: Task, channel: Channel) -> None:
         self._task = task
-        self._job = unpacked(task.job)
-        self._domain = self._job.domain
-        self._algorithm = self._job.algorithms[task.key.algorithm]
-        self._variables = self._job.variables(task.key.algorithm)
+        self._code = unpacked(task.code)
+        self._domain = self._code.domain
+        self._algorithm = self._code.algorithms[task.key.algorithm]
+        self._variables = self._code.variables(task.key.algorithm)
         labels = {
             "revisions": task.revisions,
             "budget": task.evaluations,
@@ -149,13 +141,13 @@ class _Attempt:
 
     def _forget_results_with_effects(self) -> None:
         """A saved result does not raise the counter that its evaluation raised."""
-        job, name, journal = self._job, self._task.key.algorithm, self._saver.journal
+        code, name, journal = self._code, self._task.key.algorithm, self._saver.journal
         written = (self._saver.saved.get("replay") or {}).get("written")
         numbers = [number for number in journal or () if number < FIRST_REPEAT]
         if not (journal and numbers and written):
             return
-        readers = job.searchers(name) | job.watchers()
-        if shared := job.shared(name, written, {"": job.domain.evaluate}, readers):
+        readers = code.searchers(name) | code.watchers()
+        if shared := code.shared(name, written, {"": code.domain.evaluate}, readers):
             warnings.warn(
                 f"A run that goes on makes its last {len(numbers):,} evaluations "
                 f"again, as its other parts read {listing(shared, 3)} too.",
@@ -166,7 +158,7 @@ class _Attempt:
 
     def _run(self) -> None:
         task, saver = self._task, self._saver
-        _compare_constants(self._variables, task.constants)
+        _compare_constants(self._variables, self._code.constants)
         saver.load()
         self._forget_results_with_effects()
         repeats = None
@@ -210,8 +202,7 @@ class _Attempt:
         # A stored result cannot stand in for a call that would advance a generator.
         calls.journal = None if held else self._saver.journal
         calls.after_solution = self._saver.save_if_late
-        with globals_restored():  # A resumed run opens it at another point.
-            calls.open(self._opened)
+        self._opened.enter_context(calls.opened())
         calls.trace.begin()
         self._calls = calls
         return calls
@@ -226,7 +217,7 @@ class _Attempt:
         }
 
     def _new_search(self) -> Search:
-        key, domain, callbacks = self._task.key, self._domain, self._job.callbacks
+        key, domain, callbacks = self._task.key, self._domain, self._code.callbacks
         calls = self._open()
         self._saver.trace = self._trace
         if domain.jacobian is not None:
@@ -236,7 +227,7 @@ class _Attempt:
         return Search(self._algorithm, domain, key.seed, calls, budget, watchers)
 
     def _resumed(self, search: Search) -> Search:
-        task, recorder, metrics = self._task, search.recorder, self._job.metrics
+        task, recorder, metrics = self._task, search.recorder, self._code.metrics
         search.evaluate.calls = self._open(search.evaluate.calls)
         self._saver.trace = self._trace
         search.set_budget(task.evaluations)
@@ -267,7 +258,7 @@ class _Attempt:
         points = task.options.corrected_points
         while not search.finished:
             before = search.evaluate.spent
-            if search.step(self._job.metrics, points) and trace.is_open:
+            if search.step(self._code.metrics, points) and trace.is_open:
                 metrics = search.recorder.latest_metrics()
                 trace.iteration(search.evaluate.spent, scores_of(search), metrics)
             due = saver.is_due()

@@ -8,7 +8,7 @@ import numpy as np
 from ribs_eval._pyribs import remaps_from_buffer
 from ribs_eval._stored import Stored
 from ribs_eval.study._evaluation._calls import solution_key
-from ribs_eval.study._evaluation._results import Batch, column, failed_rows
+from ribs_eval.study._evaluation._results import Batch, column, failed_rows, or_zeros
 
 # An algorithm may add a solution some iterations after its evaluation.
 _RECENT = 2_000
@@ -28,8 +28,7 @@ def _outcomes(objective: Any, measures: Any) -> np.ndarray:
     numeric = (
         measures if measures.dtype.kind in "fiub" else np.empty((len(measures), 0))
     )
-    objective = np.zeros(len(measures)) if objective is None else objective
-    return np.column_stack([objective, numeric]).astype(float)
+    return np.column_stack([or_zeros(objective, measures), numeric]).astype(float)
 
 
 class ExtraFields(Stored):

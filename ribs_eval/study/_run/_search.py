@@ -1,6 +1,5 @@
 """A run's search: iterations up to exactly the budget."""
 
-import copy
 import math
 from collections.abc import Iterable
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 from ribs_eval._stored import Stored
 from ribs_eval._wrapper import unwrap
 from ribs_eval.study._correction._snapshots import Snapshots
-from ribs_eval.study._domain import Domain
+from ribs_eval.study._domain import Domain, with_fields
 from ribs_eval.study._evaluation._calls import Calls
 
 from ._budget import BudgetSpent, CountedEvaluate
@@ -19,13 +18,6 @@ from ._iteration import Iteration
 from ._recorder import Metrics, Recorder
 
 _MAX_EMPTY_BATCHES = 1000
-
-
-def with_fields(domain: Domain, **fields: Any) -> Domain:
-    """Returns a changed copy, even of a subclass with a constructor of its own."""
-    changed = copy.copy(domain)
-    vars(changed).update(fields)
-    return changed
 
 
 def start(algorithm: Any, domain: Domain, seed: int, evaluate: CountedEvaluate) -> Any:

@@ -57,18 +57,6 @@ def dumps(item: Any, *, remote: bool = False) -> bytes:
     return _dumps(item)
 
 
-def pack(what: str, item: Any, *, remote: bool) -> bytes:
-    """Pickles for workers, and explains a failure."""
-    try:
-        return dumps(item, remote=remote)
-    except Exception as error:
-        raise ValueError(
-            f"{what} cannot be copied for workers ({error}). Open files, locks and "
-            "simulators in the function that uses them, or in an Evaluator's setup. "
-            "Or pass jobs=1 and no timeout."
-        ) from error
-
-
 def warn_of_twins(algorithms: Mapping[str, Any]) -> None:
     """Points out different functions that will do the same."""
     first: dict[bytes, str] = {}

@@ -124,7 +124,7 @@ from ribs_eval import study
 
 def evaluate(x, seeds):
     with open("paid", "a") as file:
-        if not any("_observe" in f.filename for f in traceback.extract_stack()):
+        if not any("_replays" in f.filename for f in traceback.extract_stack()):
             print(len(x), file=file)  # Not in a replay.
     if os.path.exists("doomed") and os.path.getsize("paid") > 8:
         os.kill(os.getppid(), signal.SIGKILL)

@@ -1,6 +1,5 @@
 """Folders of every format open whole, and their studies go on."""
 
-import contextlib
 import pickle
 import runpy
 import shutil
@@ -174,8 +173,7 @@ def test_repeats_that_the_release_saved_within_a_round_go_on():
         seen.extend(x[:, 0])
         return x[:, 0] + 3, x
 
-    with contextlib.ExitStack() as stack:
-        (calls := Calls(evaluate, False, 0)).open(stack)
+    with Calls(evaluate, False, 0).opened() as calls:
         while not repeats.finished:
             repeats.step(calls, 100)
     # Before the save, the objective was x: once for all, and twice for the first 256.

@@ -1,4 +1,3 @@
-import contextlib
 import dataclasses
 
 import numpy as np
@@ -16,11 +15,10 @@ DOMAIN = study.sphere(6, (8, 8))
 
 
 def run_loop(scheduler, domain, budget):
-    calls = Calls(domain.evaluate, domain.stochastic, seed=0)
-    calls.open(contextlib.ExitStack())
-    search = Search(lambda domain, seed: scheduler, domain, 0, calls, budget)
-    while not search.finished:
-        search.step({})
+    with Calls(domain.evaluate, domain.stochastic, seed=0).opened() as calls:
+        search = Search(lambda domain, seed: scheduler, domain, 0, calls, budget)
+        while not search.finished:
+            search.step({})
     return result_of(search, domain)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -9,24 +10,31 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ribs_eval._study_format import RunKey
 from ribs_eval._typed_json import decode
 from ribs_eval._wrapper import layers
+from ribs_eval.study._domain import with_fields
 from ribs_eval.study._evaluation._calls import Calls
 from ribs_eval.study._evaluation._failures import Failure, one_line
 from ribs_eval.study._evaluation._results import Batch
-from ribs_eval.study._execution._work import Job, Outcome, seed_run, unpacked
-from ribs_eval.study._processes import globals_restored, set_global_random_state
+from ribs_eval.study._execution._work import Outcome
+from ribs_eval.study._processes import (
+    globals_restored,
+    seed_run,
+    set_global_random_state,
+)
 from ribs_eval.study._run._result import scores_of
 from ribs_eval.study._run._saved_state import Channel
-from ribs_eval.study._run._search import Search, with_fields
+from ribs_eval.study._run._search import Search
 from ribs_eval.study._seeds import FIRST_REPEAT
+from ribs_eval.study._user_code._code import UserCode, unpacked
 from ribs_eval.study._user_code._ownership import digest
 from ribs_eval.study._versions import environment
 from ribs_eval.tracking import Checkpoint, CSVLog, MetricsLogger, ProgressBar
 from ribs_eval.tracking._dispatch import Dispatcher
 from ribs_eval.tracking._tracked import Tracked
 
-from ._trace import Values, all_values, as_batch, probe, signature
+from ._trace import JACOBIAN, Values, all_values, as_batch, probe, signature
 
 # A check has up to three passes: in a worker, in the caller, and a repeat of two. So a
 # slow function is called 8 times, and a quick one for a second.
@@ -39,19 +47,18 @@ Observation = dict[str, Values]
 
 
 class Replay(NamedTuple):
-    """A call of a function below, as ``function(job, algorithm, seed)``."""
+    """A call of a function below, as ``function(code, key)``."""
 
-    job: Job | bytes
-    algorithm: str
-    seed: int
+    code: UserCode | bytes
+    key: RunKey
     function: Callable[..., dict[str, Any]]
 
     def attempt(self, channel: Channel) -> Outcome:
         """Returns what the function saw, and under ``"with"`` the environment."""
         try:
-            job = unpacked(self.job)
-            with job.variables(self.algorithm).generators_rewound():
-                observed = self.function(job, self.algorithm, self.seed)
+            code = unpacked(self.code)
+            with code.variables(self.key.algorithm).generators_rewound():
+                observed = self.function(code, self.key)
         except (Exception, SystemExit) as cause:
             return Outcome(error=Failure(cause).text)
         return Outcome(observed=observed | {"with": environment()})
@@ -63,7 +70,7 @@ def key_of(probe: Probe) -> str:
 
 
 def expected_of(trace: dict[str, Any]) -> dict[str | None, Observation]:
-    """Returns what :func:`algorithm` should see of each metric; None is the search."""
+    """Returns what :func:`iterations` should see of each metric; None is the search."""
     steps = {f"batch {i + 1}": b["solutions"] for i, b in enumerate(trace["batches"])}
     parts: dict[str | None, Observation] = {None: steps}
     for i, iteration in enumerate(trace["iterations"], 1):
@@ -94,21 +101,20 @@ def _leave_out_writers(scheduler: Any) -> None:
                 layer._tracker.dispatcher = Dispatcher(quiet)
 
 
-def _iterations(
-    job: Job, name: str, seed: int, budget: int, answer: Any, jacobian: Any
+def _steps(
+    code: UserCode, key: RunKey, budget: int, answer: Any, jacobian: Any
 ) -> Iterator[Search]:
     """Runs an algorithm without evaluations, and without the logs of its own."""
-    seed_run(seed)
-    domain = with_fields(
-        job.domain, evaluate=answer, jacobian=job.domain.jacobian and jacobian
-    )
+    seed_run(key.seed)
+    jacobian = code.domain.jacobian and jacobian
+    domain = with_fields(code.domain, evaluate=answer, jacobian=jacobian)
     with contextlib.suppress(_End):
-        calls = _Intercepted.of(domain, seed)
-        search = Search(job.algorithms[name], domain, seed, calls, budget)
+        calls = _Intercepted.of(domain, key.seed)
+        search = Search(code.algorithms[key.algorithm], domain, key.seed, calls, budget)
         _leave_out_writers(search.scheduler)
         yield search
         while not search.finished:
-            if search.step(job.metrics):
+            if search.step(code.metrics):
                 yield search
 
 
@@ -123,7 +129,7 @@ def _set_generators(stored: dict[str, Any]) -> None:
     set_global_random_state({n: decode(s) for n, s in stored["generators"].items()})
 
 
-def algorithm(job: Job, name: str, seed: int, trace: dict[str, Any]) -> dict[str, Any]:
+def iterations(code: UserCode, key: RunKey, trace: dict[str, Any]) -> dict[str, Any]:
     """Replays the first iterations of a run from its stored results."""
     seen: dict[str, Any] = {"batches": [], "iterations": []}
 
@@ -143,13 +149,11 @@ def algorithm(job: Job, name: str, seed: int, trace: dict[str, Any]) -> dict[str
             solutions, fields.pop("objective", None), fields.pop("measures"), fields
         )
 
-    noted, order = expected_of(trace), job.variables(name).string_order()
-    job = job._replace(
-        metrics={n: partial(_or_none, f) for n, f in job.metrics.items() if n in noted}
+    noted, order = expected_of(trace), code.variables(key.algorithm).string_order()
+    code = code._replace(
+        metrics={n: partial(_or_none, f) for n, f in code.metrics.items() if n in noted}
     )
-    steps = _iterations(
-        job, name, seed, trace["budget"], answer, lambda x: results(x)["<jacobian>"]
-    )
+    steps = _steps(code, key, trace["budget"], answer, lambda x: results(x)[JACOBIAN])
     error = ""
     try:
         next(steps, None)
@@ -164,90 +168,69 @@ def algorithm(job: Job, name: str, seed: int, trace: dict[str, Any]) -> dict[str
     return {"parts": expected_of(seen), "error": error, "order": order}
 
 
-def _at_first_batch(job: Job, name: str, seed: int, budget: int, use: Any) -> Any:
-    """Returns ``use(solutions, seeds)`` of an algorithm's first batch."""
+def _first_solutions(code: UserCode, key: RunKey, budget: int) -> tuple[Any, Any]:
+    """Returns the solutions and seeds of an algorithm's first batch."""
     found = []
 
     def answer(solutions: Any, seeds: Any) -> Batch:
-        found.append(use(as_batch(solutions), seeds))
+        found.append((as_batch(solutions), seeds))
         raise _End
 
-    for _ in _iterations(job, name, seed, budget, answer, job.domain.jacobian):
-        pass
+    list(_steps(code, key, budget, answer, code.domain.jacobian))
     return found[0]
 
 
-@contextlib.contextmanager
-def _opened(job: Job, seed: int) -> Iterator[Calls]:
-    calls = Calls.of(job.domain, seed)
-    with contextlib.ExitStack() as stack:
-        with globals_restored():
-            calls.open(stack)
-        yield calls
-
-
-def _evaluated(calls: Calls, probes: list[Probe]) -> Observation:
-    parts = [decode(probe["solution"]) for probe in probes]
+def _evaluated(calls: Calls, group: list[Probe]) -> Observation:
+    parts = [decode(probe["solution"]) for probe in group]
     solutions = (
         [p[0] for p in parts] if type(parts[0]) is list else np.concatenate(parts)
     )
-    seeds = [probe["seed"] for probe in probes]
+    seeds = [probe["seed"] for probe in group]
     batch = calls(solutions, 0, None if None in seeds else seeds)
-    return dict(zip(map(key_of, probes), all_values(batch), strict=True))
+    return dict(zip(map(key_of, group), all_values(*batch[1:3]), strict=True))
 
 
-def _last_two(solutions: Any, seeds: Any) -> list[Probe]:
-    return [probe(solutions, i, int(seeds[i]), []) for i in range(len(solutions))[-2:]]
-
-
-def domain(
-    job: Job,
-    name: str,
-    seed: int,
+def probes(
+    code: UserCode,
+    key: RunKey,
     groups: list[list[Probe]],
     gradient: Probe | None = None,
-    *,
-    all_groups: bool = True,
+    seconds: float = math.inf,
 ) -> dict[str, Any]:
-    """Evaluates groups of probes: all, or else the first and what time allows.
+    """Evaluates the first group of probes, and as many more as fit in ``seconds``.
 
-    Without any, it takes solutions of an algorithm's first batch.
+    Without any, it takes the last two solutions of an algorithm's first batch.
     """
-    groups = groups or [_at_first_batch(job, name, seed, FIRST_REPEAT, _last_two)]
+    if not groups:
+        solutions, seeds = _first_solutions(code, key, FIRST_REPEAT)
+        rows = range(len(solutions))[-2:]
+        groups = [[probe(solutions, i, int(seeds[i]), []) for i in rows]]
     values: Observation = {}
     done: list[list[Probe]] = []
-    with _opened(job, seed) as calls:
+    with Calls.of(code.domain, key.seed).opened() as calls:
         calls.skip = False  # A simulator that is missing is no change of results.
-        seed_run(seed)
+        seed_run(key.seed)
         began = time.perf_counter()
         for group in groups:
             each = (time.perf_counter() - began) / max(len(values), 1)
-            if (
-                all_groups
-                or not done
-                or each * (len(values) + len(group)) < SECONDS_A_PASS
-            ):
+            if not done or each * (len(values) + len(group)) < seconds:
                 values |= _evaluated(calls, group)
                 done.append(group)
-    if gradient and job.domain.jacobian:
-        values["the jacobian"] = signature(
-            np.asarray(job.domain.jacobian(decode(gradient["solution"])))
-        )
+    if gradient and code.domain.jacobian:
+        gradients = code.domain.jacobian(decode(gradient["solution"]))
+        values["the jacobian"] = signature(np.asarray(gradients))
     return {"values": values, "groups": done}
 
 
-def first_batch(job: Job, name: str, seed: int, budget: int) -> dict[str, Any]:
+def first_batch(code: UserCode, key: RunKey, budget: int) -> dict[str, Any]:
     """Evaluates a run's first batch twice, with the global generators as they were.
 
     That repeats a function which draws from them, or looks at its whole batch.
     """
-
-    def twice(solutions: Any, seeds: Any) -> dict[str, Any]:
-        seen: dict[str, Any] = {"solutions": signature(solutions), "passes": []}
-        with _opened(job, seed) as calls:
-            for _ in range(2):
-                with globals_restored():
-                    seen["passes"].append(all_values(calls(solutions.copy(), 0, seeds)))
-        return seen
-
-    return _at_first_batch(job, name, seed, budget, twice)
+    solutions, seeds = _first_solutions(code, key, budget)
+    passes = []
+    with Calls.of(code.domain, key.seed).opened() as calls:
+        for _ in range(2):
+            with globals_restored():
+                passes.append(all_values(*calls(solutions.copy(), 0, seeds)[1:3]))
+    return {"solutions": signature(solutions), "passes": passes}

@@ -30,11 +30,16 @@ def _with_running_means(state: State) -> State:
     }
 
 
+def _with_timeout(state: State) -> State:
+    state.pop("_session", None)
+    return state | {"timeout": None}
+
+
 ENTRIES = {
     "CorrectedScore": Entry("study._correction._own_loop:CorrectedScore"),
     "Evaluator": Entry(
         "study._evaluation._evaluator:Evaluator",
-        migrations=(lambda state: state | {"timeout": None},),
+        migrations=(_with_timeout,),
     ),
     "reevaluate": Entry("study:reevaluate", "study._evaluation._reevaluate.reevaluate"),
     "RunningMeans": Entry("_running_means:RunningMeans"),
@@ -49,5 +54,5 @@ ENTRIES = {
     "RunRepeats": Entry(
         "study._correction._repeats:Repeats", migrations=(_with_running_means,)
     ),
-    "RunSnapshots": Entry("study._correction._snapshots:Snapshots"),
+    "RunSnapshots": Entry("study._correction._points:Snapshots"),
 }

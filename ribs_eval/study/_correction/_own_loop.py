@@ -14,16 +14,9 @@ from ribs_eval.study._numbers import whole
 from ribs_eval.study._processes import globals_restored
 from ribs_eval.tracking import Event, qd_score_auc
 
-from ._repeats import (
-    DEFAULT_BATCH,
-    NO_MEAN,
-    Repeats,
-    checked_average,
-    corrected_figures,
-    emptied,
-    noise_figures,
-)
-from ._snapshots import elite_keys
+from ._points import elite_keys
+from ._repeats import DEFAULT_BATCH, NO_MEAN, Repeats, checked_average
+from ._scores import corrected_figures, emptied, noise_figures
 
 
 class CorrectedScore(Stored):

@@ -28,7 +28,7 @@ from ._results import (
     stacked,
     with_nan_rows,
 )
-from ._simulators import Share
+from ._simulators import Episodes
 
 # By evaluation number: the solution's key, its result, and the seconds that it took.
 Journal = dict[int, tuple[Any, Any, float]]
@@ -161,7 +161,7 @@ class Calls(Stored):
     def _one_by_one(
         self, solutions: np.ndarray, first: int, seeds: list[int]
     ) -> list[Any]:
-        batch = Share(solutions, seeds, self._stochastic, self.skip)
+        batch = Episodes(solutions, seeds, self._stochastic, self.skip)
         if self.journal is None:
             return list(self._opened._workers.results(batch))
         keys, results = [solution_key(solution) for solution in solutions], {}

@@ -14,7 +14,7 @@ from ribs_eval.study._processes import globals_restored
 
 from ._executors import is_borrowed, open_workers
 from ._results import stacked
-from ._simulators import Share
+from ._simulators import Episodes
 
 # An open executor cannot be pickled, so the copies in this process look it up here.
 _BORROWED: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
@@ -58,6 +58,8 @@ class Evaluator(Stored):
         ((3,), (3, 2))
     """
 
+    _users = 0  # The runs and blocks that have it open.
+
     def __init__(
         self,
         function: Callable[..., Any],
@@ -90,20 +92,20 @@ class Evaluator(Stored):
         self.setup = setup
         self.executor = executor
         self.batch = batch
-        self._session: _Session | None = None
 
     def __enter__(self) -> Self:
-        if self._session is None:
-            self._session = _Session(self)
-        self._session.users += 1
+        if not self._users:
+            functions = self.function, self.setup
+            with contextlib.ExitStack() as stack:
+                workers = open_workers(functions, self.executor, self.timeout, stack)
+                self._workers, self._stack = workers, stack.pop_all()
+        self._users += 1
         return self
 
     def __exit__(self, *error: Any) -> None:
-        if session := self._session:
-            session.users -= 1
-            if not session.users:
-                self._session = None
-                session.stack.__exit__(*error)
+        self._users -= 1
+        if not self._users:
+            self._stack.__exit__(*error)
 
     def __call__(self, solutions: Any, seeds: Sequence[int] | None = None) -> Any:
         """Returns the objectives, the measures and any extra fields of a batch."""
@@ -111,24 +113,18 @@ class Evaluator(Stored):
             if self.batch:
                 return self._workers(solutions, seeds)
             if seeds is None:
-                batch = Share(np.asarray(solutions), [None] * len(solutions))
+                batch = Episodes(np.asarray(solutions), [None] * len(solutions))
                 return stacked(list(self._workers.results(batch)))
             if len(seeds) != len(solutions):
                 raise ValueError(
                     f"Got {len(seeds)} seeds for {len(solutions)} solutions."
                 )
-            batch = Share(np.asarray(solutions), list(map(int, seeds)), True)
+            batch = Episodes(np.asarray(solutions), list(map(int, seeds)), True)
             with globals_restored():
                 return stacked(list(self._workers.results(batch)))
 
-    @property
-    def _workers(self) -> Any:
-        """What evaluates, while this is open."""
-        assert self._session
-        return self._session.workers
-
     def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__() | {"_session": None}
+        state = super().__getstate__() | {"_users": 0, "_workers": None, "_stack": None}
         if is_borrowed(self.executor):
             token = next((t for t, e in _BORROWED.items() if e is self.executor), None)
             state["executor"] = token = token or uuid.uuid4().hex
@@ -139,16 +135,3 @@ class Evaluator(Stored):
         super().__setstate__(state)
         if isinstance(self.executor, str):
             self.executor = _BORROWED.get(self.executor, self.executor)
-
-
-class _Session:
-    """What an evaluator has open."""
-
-    def __init__(self, evaluator: Evaluator) -> None:
-        self.users = 0
-        functions = evaluator.function, evaluator.setup
-        with contextlib.ExitStack() as stack:
-            self.workers = open_workers(
-                functions, evaluator.executor, evaluator.timeout, stack
-            )
-            self.stack = stack.pop_all()

@@ -6,25 +6,25 @@ import queue
 import socket
 import threading
 import uuid
-import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
+from ribs_eval._messages import warn
 from ribs_eval.study._user_code._pickling import dumps
 
 from ._simulators import (
-    Isolated,
-    Opened,
-    Share,
-    Worker,
+    Episodes,
+    OpenSimulator,
+    SimulatorProcess,
+    WorkerOptions,
     close_simulators,
     enter,
-    evaluate_share,
+    evaluate_on_worker,
 )
 
-# Fewer messages to our own processes, yet enough shares to even out long episodes.
-_SHARES_PER_PROCESS = 32
+# Fewer messages to our own processes, yet enough parts to even out long episodes.
+_PARTS_PER_PROCESS = 32
 # Bytes. A function up to this size goes with every solution, which needs no retries.
 _SMALL_FUNCTION = 20_000
 _RETRY_GROWTH = 4
@@ -46,15 +46,6 @@ def _cancelled_at_exit(futures: list[Future]) -> Iterator[list[Future]]:
             future.cancel()
 
 
-class Here(Opened):
-    """Evaluates in the calling thread."""
-
-    def results(self, batch: Share) -> Iterator[Any]:
-        """Yields the result of each solution in turn."""
-        for share in batch.split(1):
-            yield from self.each(share)
-
-
 class _OwnProcesses:
     """Local processes. Each has a thread, which waits for it and times it."""
 
@@ -68,23 +59,23 @@ class _OwnProcesses:
         pickled = dumps(functions)
         self._count = count
         self._threads = stack.enter_context(ThreadPoolExecutor(count))
-        self._idle: queue.SimpleQueue[Isolated] = queue.SimpleQueue()
-        for process in [Isolated(pickled, timeout) for _ in range(count)]:
+        self._idle: queue.SimpleQueue[SimulatorProcess] = queue.SimpleQueue()
+        for process in [SimulatorProcess(pickled, timeout) for _ in range(count)]:
             self._idle.put(process)
             # After an error, it may be in an episode that never ends.
             stack.push(lambda kind, *_, p=process: p.close(kill=kind is not None))
 
-    def results(self, batch: Share) -> Iterator[Any]:
-        size = max(1, len(batch.seeds) // (_SHARES_PER_PROCESS * self._count))
+    def results(self, batch: Episodes) -> Iterator[Any]:
+        size = max(1, len(batch.seeds) // (_PARTS_PER_PROCESS * self._count))
         futures = [self._threads.submit(self._each, s) for s in batch.split(size)]
         with _cancelled_at_exit(futures):
             for future in futures:
                 yield from future.result()
 
-    def _each(self, share: Share) -> list[Any]:
+    def _each(self, episodes: Episodes) -> list[Any]:
         process = self._idle.get()
         try:
-            return process.each(share)
+            return process.results(episodes)
         finally:
             self._idle.put(process)
 
@@ -112,10 +103,12 @@ class _UserExecutor:
             self._functions = executor.submit(bytes, self._functions, pure=False)
             self._always_sent = True
 
-    def results(self, batch: Share) -> Iterator[Any]:
+    def results(self, batch: Episodes) -> Iterator[Any]:
         # A crash in a worker itself would break a whole pool, or go round a cluster.
         survives = batch.skip and not isinstance(self._executor, ThreadPoolExecutor)
-        worker = Worker(self._token, survives or bool(self._timeout), self._timeout)
+        worker = WorkerOptions(
+            self._token, survives or bool(self._timeout), self._timeout
+        )
         waiting = dict(enumerate(batch.split(1)))
         done: dict[int, list[Any]] = {}
         turn, sent_with = 0, len(waiting) if self._always_sent else 0
@@ -124,8 +117,8 @@ class _UserExecutor:
         while waiting:
             functions = [self._functions] * sent_with + [None] * len(waiting)
             futures = [
-                self._executor.submit(evaluate_share, share, worker, sent)
-                for share, sent in zip(waiting.values(), functions, strict=False)
+                self._executor.submit(evaluate_on_worker, episodes, worker, sent)
+                for episodes, sent in zip(waiting.values(), functions, strict=False)
             ]
             with _cancelled_at_exit(futures):
                 for i, future in zip(list(waiting), futures, strict=True):
@@ -167,15 +160,14 @@ def open_workers(
     if callable(executor) and not is_borrowed(executor):
         executor = enter(stack, executor())
     if _is_dask(executor) and _occupies_a_worker(executor):
-        warnings.warn(
+        warn(
             "Runs occupy the workers of the Evaluator's cluster, and would wait for "
             "each other, so each evaluates its own solutions. To spread solutions "
-            "instead of runs, leave out run_study's dask.",
-            stacklevel=1,
+            "instead of runs, leave out run_study's dask."
         )
         executor = None
     if executor is None and timeout is None:
-        here = Here(*functions)
+        here = OpenSimulator(*functions)
         stack.callback(here.close)
         return here
     if executor is None or isinstance(executor, int):

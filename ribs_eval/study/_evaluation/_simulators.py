@@ -4,7 +4,7 @@ import contextlib
 import copy
 import multiprocessing
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, wait
 from multiprocessing.util import Finalize
 from typing import Any, NamedTuple
@@ -29,7 +29,7 @@ def enter(stack: contextlib.ExitStack, resource: Any) -> Any:
     return resource
 
 
-class Share(NamedTuple):
+class Episodes(NamedTuple):
     """Some solutions to evaluate one at a time.
 
     Attributes:
@@ -41,8 +41,8 @@ class Share(NamedTuple):
     stochastic: bool = False
     skip: bool = False
 
-    def split(self, size: int) -> list["Share"]:
-        """Returns shares of at most ``size`` solutions."""
+    def split(self, size: int) -> list["Episodes"]:
+        """Returns parts of at most ``size`` solutions."""
         parts = (slice(i, i + size) for i in range(0, len(self.seeds), size))
         return [
             self._replace(solutions=self.solutions[part], seeds=self.seeds[part])
@@ -50,7 +50,7 @@ class Share(NamedTuple):
         ]
 
 
-class Opened:
+class OpenSimulator:
     """A function together with what its ``setup`` has opened."""
 
     def __init__(
@@ -77,25 +77,22 @@ class Opened:
         noise = () if seeds is None else (seeds,)
         return detached(self._function(solutions, *noise, *self._last))
 
-    def each(self, share: Share) -> list[Any]:
+    def results(self, episodes: Episodes) -> Iterator[Any]:
         """Calls the function on one solution at a time, with the globals seeded."""
-        results = []
         # A copy, as a worker has: what the function does to it stays there.
-        solutions = map(copy.deepcopy, share.solutions)
-        for solution, seed in zip(solutions, share.seeds, strict=True):
+        solutions = map(copy.deepcopy, episodes.solutions)
+        for solution, seed in zip(solutions, episodes.seeds, strict=True):
             if seed is not None:
                 seed_globals(seed)
-            arguments = solution, seed if share.stochastic else None
-            results.append(
-                attempt(self, *arguments) if share.skip else self(*arguments)
-            )
-            if isinstance(results[-1], Failure):
+            arguments = solution, seed if episodes.stochastic else None
+            result = attempt(self, *arguments) if episodes.skip else self(*arguments)
+            if isinstance(result, Failure):
                 self.reopen()
-        return results
+            yield result
 
 
-class Isolated:
-    """As :class:`Opened`, but in a process that is replaced if it dies or hangs.
+class SimulatorProcess:
+    """An open simulator in a process that is replaced if it dies or hangs.
 
     Args:
         functions: The pickled function and ``setup``.
@@ -110,11 +107,11 @@ class Isolated:
         self._lock = threading.Lock()
         self._at_exit = Finalize(None, self.close, exitpriority=_BEFORE_QUEUES)
 
-    def each(self, share: Share) -> list[Any]:
+    def results(self, episodes: Episodes) -> list[Any]:
         """Returns the result of each solution."""
         # Only a solution that is sent alone can be timed, or blamed for a crash.
-        alone = share.skip or self._timeout is not None
-        parts = share.split(1) if alone else [share]
+        alone = episodes.skip or self._timeout is not None
+        parts = episodes.split(1) if alone else [episodes]
         return [result for part in parts for result in self._evaluate(part)]
 
     def close(self, *, kill: bool = False) -> None:
@@ -139,32 +136,32 @@ class Isolated:
             multiprocessing.current_process().daemon = False
             self._pool = self._pool or process_pool(1)
             opening = self._pool.submit(
-                evaluate_share, Share([], []), Worker(""), self._functions
+                evaluate_on_worker, Episodes([], []), WorkerOptions(""), self._functions
             )
         opening.result()
 
-    def _evaluate(self, share: Share) -> list[Any]:
+    def _evaluate(self, episodes: Episodes) -> list[Any]:
         if self._pool is None:
             self._start()
         error: Exception
         try:
-            future = self._pool.submit(evaluate_share, share, Worker(""))
+            future = self._pool.submit(evaluate_on_worker, episodes, WorkerOptions(""))
             if wait([future], self._timeout).done:
                 if (results := future.result()) is None:
                     self._start()  # The pool has replaced a process that leaked.
-                return results or self._evaluate(share)
+                return results or self._evaluate(episodes)
             error = TimeoutError(
                 f"An evaluation passed its timeout of {self._timeout:g} seconds."
             )
         except BrokenExecutor as death:
             error = death
         self._stop(kill=True)
-        if not share.skip:
+        if not episodes.skip:
             raise error
         return [Failure(error)]
 
 
-class Worker(NamedTuple):
+class WorkerOptions(NamedTuple):
     """How an executor's workers evaluate for one run.
 
     Attributes:
@@ -177,11 +174,11 @@ class Worker(NamedTuple):
     timeout: float | None = None
 
 
-_OPENED: dict[tuple[Worker, int], Opened | Isolated] = {}
+_OPENED: dict[tuple[WorkerOptions, int], OpenSimulator | SimulatorProcess] = {}
 
 
-def evaluate_share(
-    share: Share, worker: Worker, functions: bytes | None = None
+def evaluate_on_worker(
+    episodes: Episodes, worker: WorkerOptions, functions: bytes | None = None
 ) -> list[Any] | None:
     """Evaluates on a worker. Returns None if it has never been sent ``functions``."""
     key = worker, threading.get_ident()
@@ -189,11 +186,11 @@ def evaluate_share(
         if functions is None:
             return None
         _OPENED[key] = (
-            Isolated(functions, worker.timeout)
+            SimulatorProcess(functions, worker.timeout)
             if worker.isolated
-            else Opened(*cloudpickle.loads(functions))
+            else OpenSimulator(*cloudpickle.loads(functions))
         )
-    return _OPENED[key].each(share)
+    return list(_OPENED[key].results(episodes))
 
 
 def close_simulators(token: str) -> None:

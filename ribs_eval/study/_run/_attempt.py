@@ -1,22 +1,22 @@
 """Takes one run from its saved state, or its start, to its end."""
 
 import contextlib
-import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ribs_eval import _study_format as layout
-from ribs_eval._messages import listing
+from ribs_eval._messages import listing, warn
 from ribs_eval._study_format import Arrays, RunKey, Summary
 from ribs_eval._wrapper import unwrap
 from ribs_eval.study._call import RunOptions
-from ribs_eval.study._correction._repeats import Repeats, emptied
-from ribs_eval.study._correction._stored_scores import (
+from ribs_eval.study._correction._of_a_run import (
     batch_size_of,
+    empty_archive,
     repeats_of,
     with_corrected_scores,
-    with_points,
 )
+from ribs_eval.study._correction._repeats import Repeats
+from ribs_eval.study._correction._scores import emptied
 from ribs_eval.study._domain import with_fields
 from ribs_eval.study._evaluation._failures import Failure
 from ribs_eval.study._execution._work import Outcome
@@ -31,7 +31,6 @@ from ribs_eval.study._versions import environment, package_versions
 from ._budget import CountedEvaluate
 from ._result import (
     check_finished,
-    empty_archive,
     result_of,
     scores_of,
     without_solutions,
@@ -75,11 +74,10 @@ def _compare_constants(variables: Variables, constants: Mapping[str, str]) -> No
     for path, value in variables.module_constants().items():
         # Only once, as runs may change them.
         if constants.get(path, value) != value and path not in _COMPARED:
-            warnings.warn(
+            warn(
                 f"In the worker that ran it, {path} is {value} and not "
                 f"{constants[path]}. Workers import your modules afresh, so pass such "
-                "values with functools.partial.",
-                stacklevel=1,
+                "values with functools.partial."
             )
         _COMPARED.add(path)
 
@@ -148,10 +146,9 @@ class _Attempt:
             return
         readers = code.searchers(name) | code.watchers()
         if shared := code.shared(name, written, {"": code.domain.evaluate}, readers):
-            warnings.warn(
+            warn(
                 f"A run that goes on makes its last {len(numbers):,} evaluations "
-                f"again, as its other parts read {listing(shared, 3)} too.",
-                stacklevel=1,
+                f"again, as its other parts read {listing(shared, 3)} too."
             )
             for number in numbers:
                 del journal[number]
@@ -207,44 +204,38 @@ class _Attempt:
         self._calls = calls
         return calls
 
-    def _trace(self) -> dict[str, Any]:
-        assert self._calls
-        return self._calls.noted() | {
+    def _trace(self, calls: TracedCalls) -> dict[str, Any]:
+        return calls.noted() | {
             "budget": self._task.evaluations,
             "with": environment(),
             "order": self._variables.string_order(),
             "written": self._variables.changed_labels(),
         }
 
-    def _new_search(self) -> Search:
+    def _new_search(self, calls: TracedCalls) -> Search:
         key, domain, callbacks = self._task.key, self._domain, self._code.callbacks
-        calls = self._open()
-        self._saver.trace = self._trace
         if domain.jacobian is not None:
             jacobian = TracedJacobian(domain.jacobian, calls.trace)
             domain = with_fields(domain, jacobian=jacobian)
         budget, watchers = self._task.evaluations, callbacks(*key) if callbacks else ()
         return Search(self._algorithm, domain, key.seed, calls, budget, watchers)
 
-    def _resumed(self, search: Search) -> Search:
+    def _resumed(self, search: Search, calls: TracedCalls) -> Search:
         task, recorder, metrics = self._task, search.recorder, self._code.metrics
-        search.evaluate.calls = self._open(search.evaluate.calls)
-        self._saver.trace = self._trace
+        search.evaluate.calls = calls
         search.set_budget(task.evaluations)
         if self._saver.saved.get("callbacks", task.callbacks) != task.callbacks:
-            warnings.warn(
+            warn(
                 "A run that goes on keeps the callbacks that it was saved with, so the "
-                "change of callbacks does not reach it.",
-                stacklevel=1,
+                "change of callbacks does not reach it."
             )
         for name in {*recorder.metric_names} - {*metrics}:
             # Its last value would pass for that at the end of the run.
             recorder.own_curves.pop(name, None)
         if late := [name for name in metrics if name not in recorder.metric_names]:
-            warnings.warn(
+            warn(
                 f"A run that goes on has {listing(late)} only from where it was saved. "
-                "For whole curves, delete its files in runs/ and state/.",
-                stacklevel=1,
+                "For whole curves, delete its files in runs/ and state/."
             )
         return search
 
@@ -252,10 +243,10 @@ class _Attempt:
         task, saver = self._task, self._saver
         seed_run(task.key.seed)
         saved = saver.restore("search", self._stack)
-        search = self._resumed(saved) if saved else self._new_search()
-        assert self._calls
-        calls, trace = self._calls, self._calls.trace
-        points = task.options.corrected_points
+        calls = self._open(saved and saved.evaluate.calls)
+        saver.trace = lambda: self._trace(calls)
+        search = self._resumed(saved, calls) if saved else self._new_search(calls)
+        trace, points = calls.trace, task.options.corrected_points
         while not search.finished:
             before = search.evaluate.spent
             if search.step(self._code.metrics, points) and trace.is_open:
@@ -272,9 +263,9 @@ class _Attempt:
             if saver.journal is None:  # It has given up.
                 calls.journal = None
         check_finished(search)
-        summary, arrays = with_points(*result_of(search, self._domain), search, points)
+        summary, arrays = result_of(search, self._domain, points)
         labels = {"revisions": task.revisions, "versions": package_versions()}
-        arrays["replay"] = layout.as_json(self._trace())
+        arrays["replay"] = layout.as_json(self._trace(calls))
         return task.key._asdict() | summary | labels, arrays
 
     def _corrected(
@@ -284,10 +275,11 @@ class _Attempt:
         summary = layout.with_defaults(summary)
         wanted = max(options.reevaluations, summary["reevaluations"])
         repeats = repeats or repeats_of(summary, arrays, wanted, options.corrected_by)
-        repeats.wanted = wanted
+        repeats.want(wanted)
         calls = self._calls or self._open()
-        empty = empty_archive(summary, arrays)
-        if empty is None:
+        if summary["plain_cells"]:
+            empty = empty_archive(summary, arrays, repeats.solutions)
+        else:
             seed_run(summary["seed"])
             calls.trace.is_open = False
             budget, measure_dim = summary["evaluations"], self._domain.measure_dim

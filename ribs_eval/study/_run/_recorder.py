@@ -3,12 +3,12 @@
 import contextlib
 import hashlib
 import math
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
+from ribs_eval._messages import warn
 from ribs_eval._pyribs import has_thresholds, remaps_from_buffer
 from ribs_eval._stored import Stored
 from ribs_eval._study_format import CURVES, check_metric_name
@@ -64,10 +64,7 @@ class Recorder(Stored):
         self.limit = StopAtBudget(budget)
         callbacks = list(callbacks)
         if any(hasattr(callback, "should_stop") for callback in callbacks):
-            warnings.warn(
-                "A stopping rule does not end a run, as all get the same budget.",
-                stacklevel=1,
-            )
+            warn("A stopping rule does not end a run, as all get the same budget.")
         self._scheduler = scheduler
         self._watched = Watched(scheduler, [*callbacks, self.limit], 0)
         # Now, as a novelty threshold may decay.

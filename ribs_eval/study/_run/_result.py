@@ -1,14 +1,13 @@
 """Turns a finished search into the summary and arrays of a result file."""
 
 import math
-import warnings
 from typing import Any
 
 import numpy as np
 from ribs.archives import CVTArchive, GridArchive, ProximityArchive
 
 from ribs_eval import _study_format as layout
-from ribs_eval._messages import listing
+from ribs_eval._messages import listing, warn
 from ribs_eval._metrics import metric
 from ribs_eval._study_format import Arrays, Summary
 from ribs_eval._wrapper import unwrap
@@ -42,26 +41,6 @@ def _archive_summary(archive: Any) -> Summary:
     }
 
 
-def empty_archive(summary: Summary, arrays: Arrays) -> Any:
-    """Returns an archive with a run's cells; None unless they are a grid or a CVT."""
-    if not summary["plain_cells"] or "elite_solution" not in arrays:
-        return None
-    solutions = arrays["elite_solution"]
-    if solutions.ndim != 2:
-        return None
-    cells = Domain(
-        print,
-        solution_dim=solutions.shape[1],
-        ranges=summary["ranges"],
-        dims=summary["dims"] or None,
-        centroids=arrays.get("centroids"),
-        qd_score_offset=summary["qd_score_offset"],
-    )
-    return cells.archive(
-        solution_dtype=solutions.dtype, measures_dtype=arrays["elite_measures"].dtype
-    )
-
-
 def scores_of(search: Search) -> list[Any]:
     """Returns what a trace notes of an iteration: the archive and its scores."""
     curves, cells = search.recorder.curves, _archive_summary(search.archive)["archive"]
@@ -81,17 +60,18 @@ def check_finished(search: Search) -> None:
     failures, budget = search.evaluate.calls.failures, search.evaluate.budget
     failures.check_not_all_raised(budget)
     if failures.count == budget:
-        warnings.warn(f"Every evaluation has failed. {failures.first}", stacklevel=1)
+        warn(f"Every evaluation has failed. {failures.first}")
     if len(search.recorder.curves["evaluations"]) - (not search.whole) < 2:
-        warnings.warn(
+        warn(
             f"The budget of {budget:,} evaluations is less than two batches, so the "
-            "algorithm hardly gets to learn. Give it a smaller batch_size.",
-            stacklevel=1,
+            "algorithm hardly gets to learn. Give it a smaller batch_size."
         )
 
 
-def result_of(search: Search, domain: Domain) -> tuple[Summary, Arrays]:
-    """Returns the figures, the curves and the elites."""
+def result_of(
+    search: Search, domain: Domain, corrected_points: int = 0
+) -> tuple[Summary, Arrays]:
+    """Returns the figures, the curves, and the elites at the end and at each point."""
     archive, recorder = search.archive, search.recorder
     arrays: Arrays = {
         name: np.array(values, dtype=metric(name).dtype)
@@ -110,11 +90,10 @@ def result_of(search: Search, domain: Domain) -> tuple[Summary, Arrays]:
     elites |= search.evaluate.extra_fields.of(elites)
     fields, encoded = layout.encode_elites(elites)
     if lost := [name for name in elites if name not in fields]:
-        warnings.warn(
+        warn(
             f"The elites are stored without {listing(lost)}: a result holds numbers, "
             "text, arrays, dataclasses and collections of them. Give any other class "
-            "the methods to_plain() and from_plain(value).",
-            stacklevel=1,
+            "the methods to_plain() and from_plain(value)."
         )
     arrays |= encoded | {"emitter_effort": _effort(search)}
     if hasattr(archive, "centroids"):
@@ -141,6 +120,9 @@ def result_of(search: Search, domain: Domain) -> tuple[Summary, Arrays]:
             for e in search.recorder.emitters
         ],
     }
+    if corrected_points and "solution" in fields:
+        final = elites["solution"]
+        return search.snapshots.added_to(summary, arrays, final, corrected_points)
     return summary, arrays
 
 

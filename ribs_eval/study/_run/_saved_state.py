@@ -10,7 +10,6 @@ import contextlib
 import io
 import json
 import time
-import warnings
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -18,6 +17,7 @@ from typing import Any, Protocol
 
 from ribs_eval._atomic import write_atomically
 from ribs_eval._bytecode import PYTHON, OtherPython, Unpickler
+from ribs_eval._messages import warn
 from ribs_eval.study._evaluation._calls import Journal
 from ribs_eval.study._processes import global_random_state, set_global_random_state
 from ribs_eval.study._seeds import FIRST_REPEAT
@@ -150,10 +150,7 @@ class Saver:
                 f"The run's saved state cannot be loaded: {error}. Go on with the "
                 "Python that saved it, or pass on_change='redo' to start the run over."
             )
-        warnings.warn(
-            f"A run's saved state cannot be loaded ({error}), so it starts over.",
-            stacklevel=1,
-        )
+        warn(f"A run's saved state cannot be loaded ({error}), so it starts over.")
 
     def is_due(self) -> bool:
         """Whether to save after this step, as the next would end too late."""
@@ -179,11 +176,10 @@ class Saver:
 
     def _give_up(self, error: Exception) -> None:
         self.journal = None
-        warnings.warn(
+        warn(
             f"The run cannot be pickled ({error}), so it is not saved on its way, and "
             "would start over after a kill. Open files and simulators in an "
-            "Evaluator's setup, or pass checkpoint_seconds=None.",
-            stacklevel=1,
+            "Evaluator's setup, or pass checkpoint_seconds=None."
         )
 
     def state(self) -> bytes | None:

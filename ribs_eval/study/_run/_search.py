@@ -8,7 +8,7 @@ import numpy as np
 
 from ribs_eval._stored import Stored
 from ribs_eval._wrapper import unwrap
-from ribs_eval.study._correction._snapshots import Snapshots
+from ribs_eval.study._correction._points import Snapshots
 from ribs_eval.study._domain import Domain, with_fields
 from ribs_eval.study._evaluation._calls import Calls
 

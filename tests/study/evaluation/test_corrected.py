@@ -228,6 +228,29 @@ def test_failures_points_and_replays_survive_an_interruption(
     assert not [str(w.message) for w in recwarn if w.category is UserWarning]
 
 
+@pytest.mark.parametrize("rounds", [2, 3])
+def test_fewer_repeats_after_an_interruption_give_the_unbroken_medians(
+    corrected_run, notes, figures, tmp_path, rounds
+):
+    def noted(x, seeds):
+        notes.add(seeds)
+        return np.array(seeds) % 9 + 50.0, np.zeros((len(x), 2))
+
+    def one_by_one(domain, seed):
+        return study.map_elites(domain, seed, batch_size=1)
+
+    arguments = dataclasses.replace(DOMAIN, evaluate=noted), one_by_one
+    options = {"evaluations": 4, "corrected_points": 0, "corrected_by": "median"}
+    notes.clear(limit=6)  # The only elite has had two repeats by then.
+    with pytest.raises(KeyboardInterrupt):
+        corrected_run(*arguments, reevaluations=9, checkpoint_seconds=0, **options)
+    notes.clear()
+    corrected_run(*arguments, reevaluations=rounds, **options)
+    assert len(notes.seeds()) == rounds - 2
+    corrected_run(*arguments, reevaluations=rounds, folder=tmp_path / "once", **options)
+    assert figures(tmp_path) == figures(tmp_path / "once")
+
+
 def test_finished_runs_get_points_only_by_searching_again(corrected_run, tmp_path):
     corrected_run(corrected_points=0)
     with pytest.warns(UserWarning, match="lack the elites of 4 corrected points"):

@@ -6,64 +6,20 @@ ones, which were elites only at an earlier corrected point.
 
 import copy
 import json
-import warnings
 from typing import Any
 
 import numpy as np
 
 from ribs_eval import _study_format as layout
 from ribs_eval import _typed_json
+from ribs_eval._messages import warn
 from ribs_eval._study_format import CORRECTED_CURVES, Arrays, Summary
-from ribs_eval.study._run._search import Search
 from ribs_eval.tracking import qd_score_auc
 
-from ._repeats import (
-    NO_MEAN,
-    Repeats,
-    corrected_figures,
-    noise_figures,
-)
+from ._repeats import NO_MEAN, Repeats
+from ._scores import corrected_figures, noise_figures, plain_archive
 
 _FORMER = "former_"
-
-
-def with_points(
-    summary: Summary, arrays: Arrays, search: Search, points: int
-) -> tuple[Summary, Arrays]:
-    """Returns a result that also says who the elites were at each corrected point."""
-    if not points or "solution" not in summary["fields"]:
-        return summary, arrays
-    spent = arrays["evaluations"]
-    largest = np.diff(spent, prepend=0).max()
-    chosen = search.snapshots.chosen(summary["evaluations"], points, largest)
-    if chosen is None:
-        warnings.warn(
-            "A run that goes on was saved without the elites of its earlier corrected "
-            "points, so it has only its final corrected score.",
-            stacklevel=1,
-        )
-        return summary, arrays
-    due = np.arange(1, points + 1) * summary["evaluations"]
-    if chosen != np.unique(spent[np.searchsorted(spent * points, due)]).tolist():
-        summary = summary | {"late_points": True}
-        warnings.warn(
-            "A run that goes on has some corrected points later than an unbroken run "
-            "would, which favours its corrected_auc. A multiple of the former budget "
-            "avoids that.",
-            stacklevel=1,
-        )
-    final = search.archive.data("solution")
-    former, rows = search.snapshots.earlier(chosen[:-1], final)
-    rows.append(np.arange(len(final)))
-    if former.dtype.hasobject:
-        stored = {"former_solution_json": layout.as_json(_typed_json.encode(former))}
-    else:
-        stored = {"former_solution": former}
-    return summary | {"corrected_points": points}, arrays | stored | {
-        "point_evaluations": np.array(chosen),
-        "point_sizes": np.array(list(map(len, rows))),
-        "point_rows": np.concatenate(rows),
-    }
 
 
 def _solutions(elites: Arrays, arrays: Arrays) -> np.ndarray:
@@ -92,21 +48,19 @@ def repeats_of(summary: Summary, arrays: Arrays, wanted: int, average: str) -> R
     if elites["measures"].dtype.kind not in "fiub":
         raise ValueError(NO_MEAN)
     if layout.altered_solutions(summary, elites):
-        warnings.warn(
+        warn(
             "Format 2 stored tuples in solutions as lists, and keys as text. If they "
             "had any, the corrected scores are wrong: delete the files in runs/ and "
-            "state/.",
-            stacklevel=1,
+            "state/."
         )
     measure_dim = elites["measures"].shape[1]
     repeats = Repeats(_solutions(elites, arrays), measure_dim, wanted, average)
     if summary["reevaluations"] and (average == "mean" or "repeat_values" in arrays):
         repeats.start_from(summary["reevaluations"], _repeated(arrays))
     elif summary["reevaluations"]:
-        warnings.warn(
+        warn(
             "Only the means of the stored repeats were kept, so for their medians they "
-            "are evaluated again.",
-            stacklevel=1,
+            "are evaluated again."
         )
     return repeats
 
@@ -117,6 +71,17 @@ def batch_size_of(summary: Summary, arrays: Arrays) -> int:
         np.diff(arrays["evaluations"], prepend=0), return_counts=True
     )
     return summary.get("call_size") or int(sizes[::-1][np.argmax(counts[::-1])])
+
+
+def empty_archive(summary: Summary, arrays: Arrays, solutions: np.ndarray) -> Any:
+    """Returns an archive with a run's cells, which must be a grid or a CVT."""
+    return plain_archive(
+        {"solution": solutions, "measures": arrays["elite_measures"]},
+        ranges=summary["ranges"],
+        dims=summary["dims"] or None,
+        centroids=arrays.get("centroids"),
+        qd_score_offset=summary["qd_score_offset"],
+    )
 
 
 def with_corrected_scores(

@@ -27,7 +27,7 @@ class RunningMeans(Stored):
         >>> means = RunningMeans(columns=1)
         >>> first, second = means.allocate(2)
         >>> means.add([first, second, first], [[1.0], [5.0], [3.0]])
-        >>> means.mean[first], means.variance(first)
+        >>> means.mean[first], means.squares[first]
         (array([2.]), array([2.]))
     """
 
@@ -73,13 +73,3 @@ class RunningMeans(Stored):
             self.mean[once] += change / self.count[once, None]
             self.squares[once] += change * (values[first] - self.mean[once])
             rows, values = np.delete(rows, first), np.delete(values, first, axis=0)
-
-    def variance(self, rows: Any = slice(None)) -> np.ndarray:
-        """Returns the sample variances; NaN in a row with fewer than two values."""
-        count = self.count[rows][..., None]
-        return self.squares[rows] / np.where(count > 1, count - 1, np.nan)
-
-    def pooled_variance(self) -> np.ndarray:
-        """Returns each column's variance within rows; NaN until a row has a repeat."""
-        freedom = np.maximum(self.count - 1, 0).sum()
-        return self.squares.sum(axis=0) / (freedom or np.nan)

@@ -60,7 +60,9 @@ def with_executor(named: Mapping[str, Domain], executor: int) -> dict[str, Domai
     spread = dict(named)
     for name, domain in named.items():
         if isinstance(old := domain.evaluate, Evaluator) and not old.batch:
-            new = Evaluator(old.function, setup=old.setup, executor=executor)
+            new = Evaluator(
+                old.function, setup=old.setup, executor=executor, timeout=old.timeout
+            )
             spread[name] = dataclasses.replace(domain, evaluate=new)
     return spread
 

@@ -11,8 +11,6 @@ from ribs_eval._stored import stored_as
 from ribs_eval.study._domain import Domain
 from ribs_eval.study._evaluation._evaluator import Evaluator
 
-from ._maze import maze
-
 _Result = tuple[float, list[float], dict[str, int]]
 
 
@@ -137,10 +135,3 @@ def half_cheetah(
         sigma=0.1,
         qd_score_offset=-2 * steps,
     )
-
-
-SIMULATORS = {
-    "lunar_lander": lunar_lander(),
-    "half_cheetah": half_cheetah(),
-    "maze": maze(),
-}

@@ -14,6 +14,7 @@ from ribs.emitters import (
 
 from ribs_eval._stored import Stored
 from ribs_eval._wrapper import ArchiveWrapper, Wrapper
+from ribs_eval.selection._portfolio._user_operators import as_solutions
 from ribs_eval.study._domain import Domain, search_options
 from ribs_eval.study._seeds import spawn_seeds
 
@@ -122,7 +123,6 @@ class OperatorEmitter(Stored, EmitterBase):
         # Not EmitterBase's constructor, whose infinite bounds need floats.
         self._target, self._start = archive, start
         self._operators = list(operators.values())
-        self._dtype = archive.dtypes["solution"]
         self._rng = np.random.default_rng(seed)
         self.batch_size = batch_size
         self.label = ", ".join(operators)
@@ -141,21 +141,14 @@ class OperatorEmitter(Stored, EmitterBase):
         count, coordinates = self.batch_size, self._start.coordinates
         parents = self._start.parents(self._target, 2 * count)
         children = []
-        for i, choice in enumerate(
-            self._rng.integers(len(self._operators), size=count)
-        ):
+        choices = self._rng.integers(len(self._operators), size=count)
+        for i, choice in enumerate(choices):
             pair = copy.deepcopy(parents[i]), copy.deepcopy(parents[count + i])
             children.append(self._operators[choice](*pair, self._rng))
-        if parents.ndim == 1 and self._dtype.hasobject:  # A child may itself be a list.
-            return np.fromiter(children, dtype=object)
-        if wrong := [np.shape(c) for c in children if np.shape(c) != parents.shape[1:]]:
-            raise ValueError(
-                f"An operator returned a child of shape {wrong[0]}, but solutions have "
-                f"shape {parents.shape[1:]}."
-            )
         if coordinates is None:
-            return np.array(children, dtype=self._dtype)
-        return coordinates.allowed(np.array(children))
+            return as_solutions(children, self._target, "An operator")
+        numbers = as_solutions(children, self._target, "An operator", float)
+        return coordinates.space.nearest(numbers)
 
 
 class Emitters:

@@ -24,17 +24,12 @@ from ribs_eval.study._processes import seed_run
 from ribs_eval.study._replay._trace import Trace, TracedCalls, TracedJacobian, values_of
 from ribs_eval.study._seeds import FIRST_REPEAT
 from ribs_eval.study._user_code._code import UserCode, unpacked
-from ribs_eval.study._user_code._values import generator_state
+from ribs_eval.study._user_code._hashing import generator_state
 from ribs_eval.study._user_code._variables import Variables
 from ribs_eval.study._versions import environment, package_versions
 
 from ._budget import CountedEvaluate
-from ._result import (
-    check_finished,
-    result_of,
-    scores_of,
-    without_solutions,
-)
+from ._result import check_finished, result_of, scores_of, without_solutions
 from ._saved_state import Channel, Saver
 from ._search import Search, start
 
@@ -99,11 +94,7 @@ class _Attempt:
         self._domain = self._code.domain
         self._algorithm = self._code.algorithms[task.key.algorithm]
         self._variables = self._code.variables(task.key.algorithm)
-        labels = {
-            "revisions": task.revisions,
-            "budget": task.evaluations,
-            "callbacks": task.callbacks,
-        }
+        labels = {"revisions": task.revisions, "callbacks": task.callbacks}
         period = task.options.checkpoint_seconds
         self._saver = Saver(channel, period, labels, self._variables, redo=task.redo)
         self._result = task.searched

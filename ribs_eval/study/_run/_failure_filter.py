@@ -16,8 +16,11 @@ from ribs.schedulers import BayesianOptimizationScheduler
 
 from ribs_eval._pyribs import has_cells
 from ribs_eval._wrapper import layers, unwrap
+from ribs_eval.selection._portfolio._scheduler import PortfolioScheduler
 from ribs_eval.study._evaluation._results import Batch, failed_rows, successes
+from ribs_eval.tracking import TrackedArchive
 
+from ._budget import CountedEvaluate
 from ._extra_fields import solution_keys
 
 WORST = -1e30
@@ -29,9 +32,27 @@ _NO_ROWS = {"status": np.empty(0, np.int32)} | dict.fromkeys(
 )
 
 
-def takes_nan(scheduler: Any) -> bool:
-    """Whether a scheduler deals with failed rows itself."""
-    return getattr(scheduler, "on_failure", None) == "skip"
+@contextlib.contextmanager
+def failures_filtered(scheduler: Any, evaluate: CountedEvaluate) -> Iterator[None]:
+    """Filters one iteration's failures, unless the scheduler deals with them itself."""
+    if evaluate.calls.skip:
+        _tell_to_skip(unwrap(scheduler))
+    with contextlib.ExitStack() as stack:
+        if evaluate.calls.skip and getattr(scheduler, "on_failure", None) != "skip":
+            failures = _FailureFilter(scheduler)
+            failures.apply(stack)
+            evaluate.stand_ins = failures.stand_ins
+            stack.callback(setattr, evaluate, "stand_ins", None)
+        yield
+
+
+def _tell_to_skip(scheduler: Any) -> None:
+    """A portfolio's means and models could not bear a stand-in for a failure."""
+    if isinstance(scheduler, PortfolioScheduler):
+        archives = [*layers(scheduler.archive), *layers(scheduler.result_archive)]
+        # A tracked one would not count the rows that the portfolio holds back.
+        if not any(issubclass(type(each), TrackedArchive) for each in archives):
+            scheduler._portfolio.skips_failures = True
 
 
 def _archives(scheduler: Any) -> list[Any]:
@@ -70,7 +91,7 @@ def _replaced(owner: Any, name: str, function: Callable[..., Any]) -> Iterator[N
             vars(owner)[name] = own
 
 
-class FailureFilter:
+class _FailureFilter:
     """Keeps the failed rows of one iteration out of an algorithm's archives."""
 
     def __init__(self, scheduler: Any) -> None:
@@ -101,22 +122,20 @@ class FailureFilter:
         objective = np.where(failed, worst, batch.objective)
         return batch._replace(objective=objective, measures=measures)
 
-    @contextlib.contextmanager
-    def applied(self) -> Iterator[None]:
+    def apply(self, stack: contextlib.ExitStack) -> None:
         """Has the archives leave out failed rows, as if they had rejected them."""
         held = {id(x): x for a in _archives(self._scheduler) for x in layers(a)}
-        with contextlib.ExitStack() as stack:
-            for archive in held.values():
-                methods: dict[str, Any] = {"sample_elites": self._sample_elites}
-                if archive is unwrap(archive):
-                    methods["add"] = self._add
-                    if has_cells(archive):  # The others' add_single calls add.
-                        methods["add_single"] = self._add_single
-                for name, method in methods.items():
-                    if hasattr(archive, name):
-                        bound = partial(method, archive)
-                        stack.enter_context(_replaced(archive, name, bound))
-            yield
+        for archive in held.values():
+            methods: dict[str, Any] = {}
+            if hasattr(archive, "sample_elites"):
+                methods["sample_elites"] = partial(self._sample_elites, archive)
+            if archive is unwrap(archive):
+                methods["add"] = self._add
+                # The add_single of an archive without cells calls add.
+                if has_cells(archive) and hasattr(archive, "add_single"):
+                    methods["add_single"] = partial(self._add_single, archive)
+            for name, method in methods.items():
+                stack.enter_context(_replaced(archive, name, method))
 
     def _has_failed(self, solution: Any, objective: Any) -> np.ndarray:
         failed = np.zeros(len(solution), dtype=bool)
@@ -128,13 +147,7 @@ class FailureFilter:
         return failed
 
     def _add(
-        self,
-        _: Any,
-        add: Any,
-        solution: Any,
-        objective: Any,
-        measures: Any,
-        **fields: Any,
+        self, add: Any, solution: Any, objective: Any, measures: Any, **fields: Any
     ) -> Any:
         failed = self._has_failed(solution, objective)
         if len(failed) and failed.all():  # Not every archive takes an empty batch.

@@ -2,7 +2,6 @@
 
 import contextlib
 import inspect
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -14,10 +13,10 @@ from ribs_eval._wrapper import layers, unwrap
 from ribs_eval.selection._portfolio._scheduler import PortfolioScheduler
 from ribs_eval.study._evaluation._results import STANDARD_FIELDS, Batch, successes
 from ribs_eval.study._processes import globals_restored
-from ribs_eval.tracking import TrackedArchive, TrackedScheduler
+from ribs_eval.tracking import TrackedScheduler
 
 from ._budget import BudgetSpent, CountedEvaluate
-from ._failure_filter import FailureFilter, takes_nan
+from ._failure_filter import failures_filtered
 
 
 def emitters_of(scheduler: Any) -> list[Any]:
@@ -38,15 +37,6 @@ def _has_own_step(scheduler: Any) -> bool:
     except (AttributeError, TypeError):
         return False
     return True
-
-
-def _tell_to_skip(scheduler: Any) -> None:
-    """A portfolio's means and models could not bear a stand-in for a failure."""
-    if isinstance(scheduler, PortfolioScheduler):
-        archives = [*layers(scheduler.archive), *layers(scheduler.result_archive)]
-        # A tracked one would not count the rows that the portfolio holds back.
-        if not any(issubclass(type(each), TrackedArchive) for each in archives):
-            scheduler._portfolio.skips_failures = True
 
 
 class Iteration(Stored):
@@ -80,7 +70,7 @@ class Iteration(Stored):
 
     def __call__(self) -> bool:
         """Returns whether the whole iteration fitted in the budget."""
-        with self._failures_filtered():
+        with failures_filtered(self._scheduler, self._evaluate):
             try:
                 if self._own:
                     self._scheduler.step(self._evaluate)
@@ -96,21 +86,6 @@ class Iteration(Stored):
                     self._add_cut_batch(end.batch)
                 return False
         return True
-
-    @contextlib.contextmanager
-    def _failures_filtered(self) -> Iterator[None]:
-        if self._evaluate.calls.skip:
-            _tell_to_skip(unwrap(self._scheduler))
-        if not self._evaluate.calls.skip or takes_nan(self._scheduler):
-            yield
-            return
-        failures = FailureFilter(self._scheduler)
-        self._evaluate.stand_ins = failures.stand_ins
-        try:
-            with failures.applied():
-                yield
-        finally:
-            self._evaluate.stand_ins = None
 
     def _room_for_a_proposal(self) -> int:
         """Returns what is left of the budget, if it is to be one smaller proposal."""

@@ -2,8 +2,8 @@
 
 The state is a line of JSON and then a pickle of three parts: the search after a whole
 iteration, the reevaluation if it has begun, and the results of single solutions since.
-The line has the ``evaluations`` so far, the ``budget``, the ``revisions`` of the names,
-the ``replay`` trace, and the Python that pickled each part.
+The line has the ``evaluations`` so far, the ``revisions`` of the names, the ``replay``
+trace, and the Python that pickled each part.
 """
 
 import contextlib

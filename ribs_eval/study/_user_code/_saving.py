@@ -41,7 +41,7 @@ class _Referring(Pickler):
             and type(value).__hash__ in (None, object.__hash__)
         }
         self._keys: dict[int, Any] = {}
-        for name, namespace in variables.namespaces().items():
+        for name, namespace in variables.namespaces.items():
             # cloudpickle makes this the globals of the functions that it stores whole.
             stand_in = self.globals_ref[id(namespace)] = {"__name__": name}
             self._keys[id(stand_in)] = name
@@ -60,7 +60,7 @@ class _Resolving(Unpickler):
     def __init__(self, data: bytes, python: str | None, variables: Variables) -> None:
         super().__init__(io.BytesIO(data), python)
         self._objects = variables.objects
-        self._namespaces = variables.namespaces()
+        self._namespaces = dict(variables.namespaces)
         self._copies: dict[str, Any] = {}
 
     def persistent_load(self, key: Any) -> Any:
@@ -87,7 +87,7 @@ def load(
     data: bytes, python: str | None, variables: Variables, stack: contextlib.ExitStack
 ) -> list[Any]:
     """Returns the values that were saved, and sets the variables until the run ends."""
-    before = [(scope, dict(scope)) for scope in variables.namespaces().values()]
+    before = [(scope, dict(scope)) for scope in variables.namespaces.values()]
     try:
         loaded = _Resolving(data, python, variables).load()
     finally:  # Loading a function sets the globals that it was saved with.

@@ -13,21 +13,12 @@ from collections.abc import Callable, Iterable, Iterator
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
-import numpy as np
-
 from ribs_eval.study._domain import Domain
 from ribs_eval.study._evaluation._evaluator import Evaluator
 
+from ._hashing import CODE, Hash, generator_state, is_generator, is_opaque
 from ._ownership import digest, is_own, names_in
-from ._values import (
-    CODE,
-    Hash,
-    Scope,
-    generator_state,
-    is_generator,
-    is_opaque,
-    is_small_container,
-)
+from ._scope import Scope, is_small_container, refill
 
 # Larger dicts, and objects beyond so many, are saved whole.
 _SMALL_DICT = 50
@@ -46,6 +37,7 @@ class Variables:
         functions: The user's functions among it.
         generators: The random generators that these hold, by path.
         objects: All that was reached, by a path such as ``__main__.ENV``.
+        namespaces: The globals of the user's functions, by module.
     """
 
     def __init__(self, roots: dict[str, Any]) -> None:
@@ -54,9 +46,9 @@ class Variables:
         self._all_generators: list[Any] = []
         self._scopes: dict[str, Scope] = {}
         self._scope_paths: dict[int, str] = {}
-        self._namespaces: set[str] = set()
+        self.namespaces: dict[str, dict[str, Any]] = {}
         self.objects: dict[str, Any] = {}
-        self._paths: dict[int, str] = {}
+        self._seen: set[int] = set()
         # The hash of each plain value at the start. The rest is never saved.
         self._hashes: dict[int, bytes] = {}
         self._restored: set[tuple[str, Any]] = set()
@@ -83,13 +75,13 @@ class Variables:
         if scope.names is not None:
             scope.names.update(dict.fromkeys(names or ()))
         for name, value in scope.read().items():
-            if id(value) not in self._paths:
+            if id(value) not in self._seen:
                 self._queue.append((_label(path, name), value))
         return path
 
     def _visit(self, path: str, value: Any) -> None:
         kind = type(value)
-        if id(value) in self._paths or kind in (type(None), bool, int, float, str):
+        if id(value) in self._seen or kind in (type(None), bool, int, float, str):
             return
         if issubclass(kind, CODE) and not is_own(value):
             if kind is FunctionType and id(value) not in self._scope_paths:
@@ -98,7 +90,8 @@ class Variables:
             return
         while path in self.objects:
             path += "'"
-        self.objects[path], self._paths[id(value)] = value, path
+        self.objects[path] = value
+        self._seen.add(id(value))
         if kind is FunctionType:
             self._function(path, value)
         elif issubclass(kind, type):
@@ -131,7 +124,7 @@ class Variables:
         name = str(namespace.get("__name__"))
         imported = getattr(sys.modules.get(name), "__dict__", None) is namespace
         path = self._scope(name, namespace, names, imported and name != "__main__")
-        self._namespaces.add(path)
+        self.namespaces[path] = namespace
 
     def _class(self, path: str, cls: type) -> None:
         home = getattr(sys.modules.get(cls.__module__), "__dict__", {})
@@ -185,16 +178,12 @@ class Variables:
             return False
         hashed = Hash(value)
         # What the run has opened, it must open again.
-        opened = [
-            part
-            for part in hashed.met
-            if is_opaque(part) and id(part) not in self._paths
-        ]
+        opened = any(is_opaque(p) and id(p) not in self._seen for p in hashed.met)
         if opened or hashed.digest is None:
             return False
         return value is not before or hashed.digest != self._hashes[id(value)]
 
-    def changed(self) -> dict[tuple[str, Any], Any]:
+    def _changed(self) -> dict[tuple[str, Any], Any]:
         """Returns the variables that the run has changed, by scope and name."""
         return {
             (path, name): value
@@ -205,7 +194,7 @@ class Variables:
 
     def changed_labels(self) -> list[str]:
         """Returns the paths of the variables that the run has changed."""
-        changed = [key for key in self.changed() if isinstance(key[1], str)]
+        changed = [key for key in self._changed() if isinstance(key[1], str)]
         return [_label(*key) for key in changed][:_MOST_SCOPES]
 
     def places(self) -> dict[str, tuple[int, Any]]:
@@ -220,7 +209,7 @@ class Variables:
         """Returns the numbers and text that the code reads from imported modules."""
         return {
             _label(path, name): repr(value)
-            for path in self._namespaces
+            for path in self.namespaces
             for name, value in self._start[path].items()
             if self._scopes[path].is_imported and type(value) in (bool, int, float, str)
         }
@@ -238,7 +227,7 @@ class Variables:
 
     def may_be_lost(self) -> bool:
         """Whether they hold an object that pickles itself, or a module's own data."""
-        imported = [p for p in self._namespaces if self._scopes[p].is_imported]
+        imported = [p for p in self.namespaces if self._scopes[p].is_imported]
         values = [value for path in imported for value in self._start[path].values()]
         data = [v for v in values if not (callable(v) or type(v) is ModuleType)]
         return bool(data) or any(map(is_opaque, self.objects.values()))
@@ -270,20 +259,9 @@ class Variables:
                     if present.get(name, _MISSING) is not value:
                         scope.write(name, value)
             for container, items in contents:
-                if isinstance(container, list | np.ndarray):
-                    container[:] = items
-                    continue
-                container.clear()
-                refill = (
-                    container.extend if type(container) is deque else container.update
-                )
-                refill(items)
+                refill(container, items)
 
         return reset
-
-    def namespaces(self) -> dict[str, dict[str, Any]]:
-        """Returns the globals of the user's functions, by module."""
-        return {path: self._scopes[path].holder for path in self._namespaces}
 
     def is_plain(self, value: Any) -> bool:
         """Whether one of ``objects`` is data, of which a copy is as good."""
@@ -293,7 +271,7 @@ class Variables:
         """Returns the script's changed variables, by scope, name and first type."""
         return {
             (path, name, type(self._start[path].get(name)).__name__): value
-            for (path, name), value in self.changed().items()
+            for (path, name), value in self._changed().items()
             if not self._scopes[path].is_imported or is_generator(value)
         }
 

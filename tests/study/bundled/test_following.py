@@ -129,7 +129,19 @@ def test_operators_on_real_vectors_need_neither_bounds_nor_sigma():
 
 def test_an_operator_that_returns_nothing_is_refused():
     problem = domain(operators={"in place": lambda parent, mate, rng: None})
-    with pytest.raises(ValueError, match=r"child of shape \(\)"):
+    with pytest.raises(ValueError, match=r"gave None, of shape \(\)"):
+        asked("map_elites", problem)
+
+
+def test_a_child_that_the_dtype_would_cut_is_refused():
+    options = {"solution_dtype": "U3", "initial_solutions": ["abc"]}
+    problem = domain(
+        (),
+        lambda words: (np.ones(len(words)), np.zeros((len(words), 2))),
+        operators={"grow": lambda parent, mate, rng: parent + "d"},
+        **options,
+    )
+    with pytest.raises(ValueError, match="cannot hold unchanged"):
         asked("map_elites", problem)
 
 

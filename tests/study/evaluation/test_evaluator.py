@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from ribs_eval import analysis, study
+from ribs_eval.study._arguments import with_executor
 
 
 class Simulator:
@@ -88,6 +89,11 @@ def test_an_open_executor_is_used_and_left_open(run, notes):
         with pytest.raises(ValueError, match="serves only this process"):
             run(domains=domain_of(evaluate), jobs=2)
     assert np.sign(notes.seeds()).tolist() == [1, -1] * 2
+
+
+def test_more_cores_for_each_run_keep_the_timeout():
+    (domain,) = with_executor(domain_of(study.Evaluator(print, timeout=5)), 2).values()
+    assert (domain.evaluate.executor, domain.evaluate.timeout) == (2, 5)
 
 
 def test_the_simulator_is_closed_after_an_error(run, notes):

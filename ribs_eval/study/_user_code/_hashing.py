@@ -1,15 +1,13 @@
-"""Reads, writes and hashes the values of the script's variables."""
+"""Hashes the value of a variable, and finds the code and generators within it."""
 
-import contextlib
 import functools
 import hashlib
 import pickle
 import random
 import sys
-from collections import deque
 from collections.abc import Callable
 from types import FunctionType, ModuleType, SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -48,13 +46,6 @@ def _pickles_itself(kind: Any) -> bool:
     )
 
 
-def is_small_container(value: Any) -> bool:
-    """Whether its contents can be put back in place at little cost."""
-    if type(value) is np.ndarray:
-        return value.ndim > 0 and value.flags.writeable and value.size < 1_000_000
-    return isinstance(value, list | dict | set | deque)
-
-
 class Hash(pickle.Pickler):
     """Hashes a value within this process.
 
@@ -80,31 +71,3 @@ class Hash(pickle.Pickler):
         return (
             (id, (id(obj),)) if whole or global_generator_name(obj) else NotImplemented
         )
-
-
-class Scope(NamedTuple):
-    """Variables: the items of a dict, or some attributes of an object."""
-
-    holder: Any
-    names: dict[str, None] | None
-    is_imported: bool = False
-
-    def read(self) -> dict[Any, Any]:
-        if isinstance(self.holder, dict):
-            names = self.holder if self.names is None else self.names
-            return {name: self.holder[name] for name in names if name in self.holder}
-        if isinstance(self.holder, type):
-            return {name: vars(self.holder).get(name) for name in self.names or ()}
-        with contextlib.suppress(ValueError):  # A cell that is not assigned yet.
-            return {name: getattr(self.holder, name) for name in self.names or ()}
-        return {}
-
-    def write(self, name: Any, value: Any) -> None:
-        holder: Any = self.holder
-        if isinstance(holder, dict):
-            holder[name] = value
-        elif type(holder) is functools.partial:
-            parts = self.read() | {name: value}
-            holder.__setstate__((*parts.values(), vars(holder)))  # type: ignore[attr-defined]
-        else:
-            setattr(holder, name, value)

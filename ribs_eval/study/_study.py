@@ -1,4 +1,9 @@
-"""Runs algorithms × domains × seeds into a folder."""
+"""Runs algorithms × domains × seeds into a folder.
+
+A call checks its arguments, and ``_preparation`` compares it with the ``_folder``, by a
+``_replay`` of stored runs. ``_execution`` hands what is left to workers. Each ``_run``
+searches, calling the domain through ``_evaluation``, and ends with any ``_correction``.
+"""
 
 import contextlib
 import itertools

@@ -9,11 +9,14 @@ from pathlib import Path
 
 from ._user_code._ownership import is_own
 
+# Reading them takes longer than a small run, and every save notes them.
+_installed = functools.cache(metadata.version)
+
 
 def package_versions() -> dict[str, str]:
     """Returns the versions of what decides a run's numbers."""
     packages = ["ribs_eval", "ribs", "numpy", "scipy", "numba", "highspy", "cvxpy"]
-    versions = {package: metadata.version(package) for package in packages}
+    versions = {package: _installed(package) for package in packages}
     return {"python": platform.python_version()} | versions
 
 

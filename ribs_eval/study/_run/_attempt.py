@@ -123,17 +123,15 @@ class _Attempt:
 
     def _forget_unsound_results(self) -> None:
         """Keeps a mended function from meeting the result that ended the run."""
-        journal = self._saver.journal or {}
-        for number, (_, result, _) in list(journal.items()):
-            if not _is_sound(result, self._domain.measure_dim):
-                del journal[number]
+        journal, size = self._saver.journal or {}, self._domain.measure_dim
+        self._saver.forget([n for n in journal if not _is_sound(journal[n][1], size)])
 
     def _forget_results_with_effects(self) -> None:
         """A saved result does not raise the counter that its evaluation raised."""
         code, name, journal = self._code, self._task.key.algorithm, self._saver.journal
         written = (self._saver.saved.get("replay") or {}).get("written")
         numbers = [number for number in journal or () if number < FIRST_REPEAT]
-        if not (journal and numbers and written):
+        if not (numbers and written):
             return
         readers = code.searchers(name) | code.watchers()
         if shared := code.shared(name, written, {"": code.domain.evaluate}, readers):
@@ -141,8 +139,7 @@ class _Attempt:
                 f"A run that goes on makes its last {len(numbers):,} evaluations "
                 f"again, as its other parts read {listing(shared, 3)} too."
             )
-            for number in numbers:
-                del journal[number]
+            self._saver.forget(numbers)
 
     def _run(self) -> None:
         task, saver = self._task, self._saver

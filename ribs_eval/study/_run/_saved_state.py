@@ -102,6 +102,7 @@ class Saver:
         self._header = {"format": _FORMAT, "evaluations": 0} | labels
         self._variables = variables
         self._redo = redo
+        self._is_outdated = False  # Then even an empty state must replace the last.
         self._parts: dict[str, bytes] = {}
         self._pythons: dict[str, str] = {}
         self._saved_at = self._stepped_at = time.monotonic()
@@ -142,6 +143,12 @@ class Saver:
     def drop(self, part: str) -> None:
         """Forgets a part that is out of date."""
         self._parts.pop(part, None)
+
+    def forget(self, numbers: list[int]) -> None:
+        """Takes the results of some evaluations out of the journal."""
+        for number in numbers:
+            (self.journal or {}).pop(number)
+            self._is_outdated = True
 
     def _start_over(self, error: Exception) -> None:
         if isinstance(error, OtherPython) and not self._redo:
@@ -184,7 +191,8 @@ class Saver:
 
     def state(self) -> bytes | None:
         """Returns the bytes to keep, if there is anything."""
-        if self.journal is None or not (self._parts or self.journal):
+        needed = self._parts or self.journal or self._is_outdated
+        if self.journal is None or not needed:
             return None
         try:
             body = dumps((self._parts, self.journal))

@@ -256,6 +256,14 @@ def test_a_failed_run_keeps_its_state_unless_results_change(
         assert len(list(Path("out").glob("replaced/*.running"))) == (weight == 2)
 
 
+def test_a_first_batch_of_nan_is_not_met_again(script):
+    source = "evaluate = study.Evaluator(lambda x: (?, x[:2]))"
+    options = {"checkpoint_seconds": 0, "on_change": "keep"}
+    with pytest.raises(study.FailedRuns, match="not a number"):
+        script(source.replace("?", "np.nan"), **options)
+    assert script(source.replace("?", "1"), **options) == 1
+
+
 def test_an_edit_is_seen_within_the_first_batch(script):
     source = FAILING.replace("45", "6").replace("FAULT", "interrupt()")
     source += "    def interrupt(): raise KeyboardInterrupt\n"

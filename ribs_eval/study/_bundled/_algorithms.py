@@ -189,11 +189,11 @@ def me_map_elites(
 def _sampling(
     domain: Domain,
     seed: int,
+    steps: dict[str, Any],
     batch_size: int,
     samples: int,
     depth: int = 1,
     extracted: float = 0,
-    **steps: Any,
 ) -> SamplingScheduler:
     solutions = whole("batch_size", batch_size, 1) / whole("samples", samples, 1)
     offspring = math.ceil((1 - extracted) * solutions)
@@ -226,7 +226,7 @@ def me_sampling(
     """
     check_domain("me_sampling", domain, categories=False)
     steps = {"iso_sigma": iso_sigma, "line_sigma": line_sigma}
-    return _sampling(domain, seed, batch_size, samples, **steps)
+    return _sampling(domain, seed, steps, batch_size, samples)
 
 
 def extract_me(
@@ -247,7 +247,7 @@ def extract_me(
     """
     check_domain("extract_me", domain, categories=False)
     steps = {"iso_sigma": iso_sigma, "line_sigma": line_sigma}
-    return _sampling(domain, seed, batch_size, samples, depth, extracted=0.25, **steps)
+    return _sampling(domain, seed, steps, batch_size, samples, depth, extracted=0.25)
 
 
 def nash_parents(

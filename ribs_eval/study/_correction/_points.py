@@ -61,8 +61,8 @@ class Snapshots(Stored):
         spent, budget = arrays["evaluations"], summary["evaluations"]
         taken = [*sorted(e for e in self._rows if e < budget), budget]
         chosen = _first_at_points(np.array(taken), points)
-        gap, batch = (np.diff(e, prepend=0).max() for e in [chosen, spent])
-        if gap > 2 * budget / points + batch:
+        batch_size = np.diff(spent, prepend=0).max()
+        if np.diff(chosen, prepend=0).max() > 2 * budget / points + batch_size:
             warn(
                 "A run that goes on was saved without the elites of its earlier "
                 "corrected points, so it has only its final corrected score."

@@ -65,13 +65,14 @@ def noise_figures(
 def plain_archive(data: Arrays, **cells: Any) -> Any:
     """Returns an empty archive for fields like ``data``, with a domain's ``cells``."""
     typed = [name for name in ["solution", "objective", "measures"] if name in data]
+    dtypes: dict[str, Any] = {f"{name}_dtype": data[name].dtype for name in typed}
     return Domain(print, solution_dim=data["solution"].shape[1:], **cells).archive(
         extra_fields={
             name: (values.shape[1:], values.dtype)
             for name, values in data.items()
             if name not in STANDARD_FIELDS
         },
-        **{f"{name}_dtype": data[name].dtype for name in typed},
+        **dtypes,
     )
 
 

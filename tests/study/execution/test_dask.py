@@ -130,7 +130,11 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_figures(
             run([module.stuck], seeds=1, evaluations=2800, timeout=0.5, **remote)
         assert "in stuck" in failure.value.errors["noisy", "stuck", 0]
         assert client.status == "running"
-        assert not cluster.scheduler.extensions["variables"].variables
+        held = cluster.scheduler.extensions["variables"].variables
+        deadline = time.monotonic() + 60
+        while held and time.monotonic() < deadline:  # Deleting waits for no answer.
+            time.sleep(0.02)
+        assert not held
 
 
 def test_the_state_reaches_the_caller_while_a_run_is_under_way(

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,8 @@ import pandas as pd
 
 from ribs_eval import _study_format as layout
 from ribs_eval._messages import listing
-from ribs_eval._metrics import metric
-from ribs_eval._study_format import Arrays, RunKey, Summary
+from ribs_eval._metrics import ARCHIVE_METRICS, metric
+from ribs_eval._study_format import PARAMETER_PREFIX, Arrays, RunKey, Summary
 
 from ._compare._batches import area_columns
 
@@ -102,8 +103,9 @@ class StudyFolder:
     """The runs of a study, read one at a time.
 
     Attributes:
-        keys: The finished runs.
+        keys: The finished runs. A run's place among them is its row.
         own_metrics: The names of the user's metrics.
+        curve_names: The metrics that have curves.
         remarks: Sentences on the runs that are left out, or unlike the others.
     """
 
@@ -112,24 +114,17 @@ class StudyFolder:
         planned = layout.planned_runs(self.manifest)
         paths = {key: layout.result_path(self.path, key) for key in planned}
         present = set((self.path / layout.RUNS).glob("[!.]*.npz"))
-        self._summaries = {
-            key: self.read(key, ["evaluations", "qd_score"])[0]
-            for key in planned
-            if paths[key] in present
-        }
-        self.remarks = [*self._absent([k for k in planned if k not in self._summaries])]
-        if foreign := [
-            key
-            for key, summary in self._summaries.items()
-            if layout.foreign_names(self.manifest, summary)
-        ]:
+        finished = [key for key in planned if paths[key] in present]
+        found = {k: self.read(k, ["evaluations", "qd_score"])[0] for k in finished}
+        self.remarks = [*self._absent([key for key in planned if key not in found])]
+        foreign = [k for k in found if layout.foreign_names(self.manifest, found[k])]
+        if foreign:
             self.remarks.append(
                 f"Runs made with another definition of a name than {layout.MANIFEST} "
                 f"has are left out: {_examples(foreign)}."
             )
-        for key in foreign:
-            del self._summaries[key]
-        self.keys = list(self._summaries)
+        self.keys = [key for key in found if key not in foreign]
+        self._summaries = summaries = [found[key] for key in self.keys]
         if not self.keys:
             reason = " ".join(self.remarks[:1])
             raise ValueError(f"{self.path} has no finished run. {reason}")
@@ -139,22 +134,21 @@ class StudyFolder:
                 f"{listing(strays, _EXAMPLES)}. To add them, run their study on this "
                 "folder."
             )
-        summaries = self._summaries.values()
-        self.own_metrics = list(
-            dict.fromkeys(n for s in summaries for n in s["metrics"])
-        )
         self.remarks += self._differences()
+        self.own_metrics = [*dict.fromkeys(n for s in summaries for n in s["metrics"])]
+        self.curve_names = [*ARCHIVE_METRICS, "wall_seconds", *self.own_metrics]
+        self._corrected = any("corrected_auc" in summary for summary in summaries)
+        self.curve_names += layout.CORRECTED_CURVES if self._corrected else []
 
     def _absent(self, keys: list[RunKey]) -> Iterator[str]:
         """Yields a sentence for each error, and one for the runs not yet done."""
-        by_error: dict[str | None, list[RunKey]] = {}
+        by_error: dict[str | None, list[RunKey]] = defaultdict(list)
         for key in keys:
             try:
                 text = layout.failure_path(self.path, key).read_text(encoding="utf-8")
-                error = text.partition("\n")[0]
+                by_error[text.partition("\n")[0]].append(key)
             except FileNotFoundError:
-                error = None
-            by_error.setdefault(error, []).append(key)
+                by_error[None].append(key)
         for error, group in by_error.items():
             if error is None:
                 yield f"Runs that have not finished are left out: {_examples(group)}."
@@ -162,7 +156,7 @@ class StudyFolder:
                 yield f"Runs that failed are left out: {_examples(group)}. {error}"
 
     def _differences(self) -> Iterator[str]:
-        summaries = self._summaries.values()
+        summaries = self._summaries
         for package, numbers in pd.DataFrame(s["versions"] for s in summaries).items():
             if numbers.nunique() > 1:
                 yield (
@@ -204,71 +198,54 @@ class StudyFolder:
         summary["stochastic"] = settings.get("stochastic") == "True"
         return summary, arrays
 
-    def parameters(self) -> dict[str, dict[str, Any]]:
-        """Returns each algorithm's keywords and defaults that are numbers or text."""
-        stored = self.manifest["parameters"]
-        return {key.algorithm: stored.get(key.algorithm, {}) for key in self.keys}
-
-    def _archives(self) -> list[str]:
-        """Returns for each run what must be equal for its scores to compare."""
-        known: dict[tuple[str, str], set[str | None]] = {}
-        for s in self._summaries.values():
-            identities = known.setdefault((s["domain"], s["archive"]), set())
-            identities.add(s.get("archive_identity"))
-        texts = []
-        for s in self._summaries.values():
+    def _archives(self) -> Iterator[str]:
+        """Yields for each run what must be equal for its scores to compare."""
+        known = defaultdict(set)
+        for s in self._summaries:
+            known[s["domain"], s["archive"]].add(s.get("archive_identity"))
+        for s in self._summaries:
             # Format 1 noted none, which must not set its runs apart from later seeds.
             identities = known[s["domain"], s["archive"]]
             unknown = None in identities and len(identities) <= 2
             identity = "" if unknown else s.get("archive_identity", "")
             head, bracket, ranges = s["archive"].partition(" [")
-            texts.append(f"{head} {identity}".rstrip() + bracket + ranges)
-        return texts
-
-    def _corrected_curves(self) -> tuple[str, ...]:
-        corrected = any("corrected_auc" in s for s in self._summaries.values())
-        return layout.CORRECTED_CURVES if corrected else ()
+            yield f"{head} {identity}".rstrip() + bracket + ranges
 
     def table(self) -> pd.DataFrame:
         """Returns one row for each run."""
-        summaries = list(self._summaries.values())
-        columns = [*_KEYS, *layout.COLUMNS]
+        summaries, columns = self._summaries, [*_KEYS, *layout.COLUMNS]
         added = ["failures", "stochastic"]
         if any(summary["first_failure"] for summary in summaries):
             added.append("first_failure")
         if any(summary["reevaluations"] for summary in summaries):
             columns += layout.CORRECTED_COLUMNS
             added += ["own_cell_share", "failed_reevaluations", "corrected_by"]
-        if self._corrected_curves():
+        if self._corrected:
             added += ["corrected_auc", "corrected_points"]
         # A user's metric may have had one of these names before we did.
         columns += [name for name in added if name not in self.own_metrics]
-        table = pd.DataFrame(summaries, columns=columns).assign(
-            archive=self._archives()
-        )
+        table = pd.DataFrame(summaries, columns=columns)
+        table["archive"] = list(self._archives())
         table["function"] = table["algorithm"].map(self.manifest["functions"])
         own = pd.DataFrame([summary["metrics"] for summary in summaries], dtype=float)
-        parameters = self.parameters()
-        swept = pd.DataFrame([parameters[key.algorithm] for key in self.keys])
-        swept = swept.add_prefix(layout.PARAMETER_PREFIX)
-        return pd.concat([table, own, swept], axis=1)
+        parameters = self.manifest["parameters"]
+        swept = pd.DataFrame([parameters.get(key.algorithm, {}) for key in self.keys])
+        return pd.concat([table, own, swept.add_prefix(PARAMETER_PREFIX)], axis=1)
 
-    def curve(self, key: RunKey) -> Arrays:
-        """Returns a run's values after each iteration; NaN where it has none."""
-        summary = self._summaries[key]
-        stored = {name: f"metric_{i}" for i, name in enumerate(summary["metrics"])}
-        ours = [*layout.CURVES, "wall_seconds", *self._corrected_curves()]
-        stored |= {name: name for name in ours if name in summary["arrays"]}
-        arrays = self.read(key, stored.values())[1]
+    def curves(self, row: int, names: Iterable[str]) -> Arrays:
+        """Returns a run's evaluations, batch sizes and named curves; NaN if unknown."""
+        summary, names = self._summaries[row], ["evaluations", *names]
+        stored = {n: n for n in summary["arrays"] if n not in self.own_metrics}
+        stored |= {name: f"metric_{i}" for i, name in enumerate(summary["metrics"])}
+        _, arrays = self.read(self.keys[row], {stored[n] for n in names if n in stored})
         missing = np.full(summary["iterations"], np.nan)
-        names = [*ours, *self.own_metrics]
-        curve = {n: arrays[stored[n]] if n in stored else missing for n in names}
-        return curve | {"batch_size": np.diff(curve["evaluations"], prepend=0)}
+        curves = {n: arrays[stored[n]] if n in stored else missing for n in names}
+        return curves | {"batch_size": np.diff(curves["evaluations"], prepend=0)}
 
-    def curves(self, *, wall_clock: bool = False) -> pd.DataFrame:
+    def points(self, *, wall_clock: bool) -> pd.DataFrame:
         """Returns one row for each iteration of each run."""
         table = self.table()
-        swept = [name for name in table if name.startswith(layout.PARAMETER_PREFIX)]
+        swept = [name for name in table if name.startswith(PARAMETER_PREFIX)]
         # Categories and one allocation keep ten million rows within a gigabyte.
         settings = [n for n in [*_SETTINGS, *swept] if n not in self.own_metrics]
         labels = table[[*_KEYS, *settings]].copy()
@@ -276,20 +253,16 @@ class StudyFolder:
             labels[name] = pd.Categorical(labels[name], labels[name].dropna().unique())
         lengths = table["iterations"].to_numpy()
         names = [*layout.CURVES, "batch_size", *["wall_seconds"] * wall_clock]
-        columns = {name: labels[name].array.repeat(lengths) for name in _KEYS}
-        values = {
-            name: np.empty(lengths.sum(), dtype=metric(name).dtype) for name in names
-        } | {
-            name: np.empty(lengths.sum())  # They have NaN where they skip iterations.
-            for name in [*self._corrected_curves(), *self.own_metrics]
-        }
-        for key, end, length in zip(self.keys, lengths.cumsum(), lengths, strict=True):
-            curve = self.curve(key)
-            for name, column in values.items():
-                column[end - length : end] = curve[name]
-        columns |= values
-        columns |= {n: labels[n].array.repeat(lengths) for n in settings}
-        return pd.DataFrame(columns, copy=False)
+        values = {name: np.empty(lengths.sum(), metric(name).dtype) for name in names}
+        # These have NaN where they skip iterations.
+        for name in [*layout.CORRECTED_CURVES * self._corrected, *self.own_metrics]:
+            values[name] = np.empty(lengths.sum())
+        for row, end in enumerate(lengths.cumsum()):
+            for name, curve in self.curves(row, values).items():
+                values[name][end - len(curve) : end] = curve
+        columns = {name: labels[name].array.repeat(lengths) for name in labels} | values
+        order = [*_KEYS, *values, *settings]
+        return pd.DataFrame({name: columns[name] for name in order}, copy=False)
 
 
 def read_study(
@@ -335,8 +308,6 @@ def read_study(
     for remark in study.remarks:
         warnings.warn(remark, stacklevel=2)
     if curves:
-        return study.curves(wall_clock=wall_clock)
+        return study.points(wall_clock=wall_clock)
     table = study.table()
-    return table.join(
-        area_columns(table, lambda i, names: study.read(study.keys[i], names)[1])
-    )
+    return table.join(area_columns(table, study.curves))

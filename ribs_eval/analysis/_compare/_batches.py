@@ -13,7 +13,7 @@ import pandas as pd
 from ._pairs import by_algorithm, matched
 from ._statistics import difference_error
 
-# Takes a run's row number and names, and returns at least those of its curves.
+# Takes a run's row and names, to give its evaluations, batch sizes and those curves.
 ReadCurves = Callable[[int, Sequence[str]], Mapping[str, np.ndarray]]
 
 COMMON_GRID = "auc_common_grid"
@@ -69,12 +69,10 @@ def batch_columns(runs: pd.DataFrame, read: ReadCurves) -> pd.DataFrame:
 
     def points(rows: Iterable[int]) -> Iterator[np.ndarray]:
         for row in rows:
-            curves = read(row, ["evaluations"])
-            x = curves["evaluations"]
-            batches = curves.get("batch_size", np.diff(x, prepend=0))
-            batches = np.sort(batches[batches > 0])
+            curves = read(row, [])
+            batches = np.sort(curves["batch_size"][curves["batch_size"] > 0])
             sizes[row] = batches[len(batches) // 2] if len(batches) else np.nan
-            yield x
+            yield curves["evaluations"]
 
     for rows in runs.groupby("domain", sort=False).indices.values():
         grid = common_grid(points(rows), runs["evaluations"].iloc[rows].min())
@@ -82,7 +80,7 @@ def batch_columns(runs: pd.DataFrame, read: ReadCurves) -> pd.DataFrame:
         if grid is None or not len(grid):
             continue
         for row in rows:
-            curves = read(row, ["evaluations", "qd_score"])
+            curves = read(row, ["qd_score"])
             x, y = curves["evaluations"], curves["qd_score"]
             if x[0] > 0:
                 x, y = np.r_[0, x], np.r_[0, y]
@@ -96,7 +94,7 @@ def area_columns(runs: pd.DataFrame, read: ReadCurves) -> pd.DataFrame:
     These are the columns of :func:`batch_columns`, and ``elites_auc``, the area under
     the number of elites, which gives the AUC under any other offset.
     """
-    curves = (read(row, ["evaluations", "num_elites"]) for row in range(len(runs)))
+    curves = (read(row, ["num_elites"]) for row in range(len(runs)))
     areas = [np.diff(c["evaluations"], prepend=0.0) @ c["num_elites"] for c in curves]
     return batch_columns(runs, read).assign(elites_auc=areas)
 

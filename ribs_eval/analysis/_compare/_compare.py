@@ -91,9 +91,64 @@ def compare(
           algorithm  pairs  ratio
         0       new      5    1.2
     """
-    source = Runs(results, metrics, budget, offset, reference)
-    options = lower_is_better, test, reach, reach_metric, allow_unlike
-    return analyse(source, baseline, *options)
+    # A report passes the runs that it goes on to draw.
+    scoring = metrics, budget, offset, reference
+    source = results if isinstance(results, Runs) else Runs(results, *scoring)
+    if test not in ("t", "rank"):
+        raise ValueError(f"{option('test')} is 't' or 'rank', not {test!r}.")
+    runs, caveats = source.table, [*source.remarks]
+    metrics = _metrics(source, caveats)
+    used = [*metrics, *([] if reach is None else [reach_metric])]
+    lower = names(lower_is_better)
+    if unused := [name for name in lower if name not in used]:
+        raise ValueError(
+            f"{option('lower_is_better')} names {quote(unused[0])}, which is not among "
+            f"the metrics compared: {listing(used)}."
+        )
+    lower = [n for n in names(used) if n in lower or metric(n).lower_is_better]
+    caveats += check_alike(runs, metrics, allow_unlike=allow_unlike)
+    bases = baselines(baseline, list(runs["algorithm"].unique()))
+
+    batches = unlike_batches(runs) if "auc" in metrics else {}
+    swayed, shown = names(domain for domain, *_ in batches), runs
+    if batches and COMMON_GRID in runs and COMMON_GRID not in metrics:
+        metrics.insert(metrics.index("auc") + 1, COMMON_GRID)
+        areas = runs[COMMON_GRID].where(runs["domain"].isin(swayed))
+        shown = runs.assign(**{COMMON_GRID: areas})
+    summary = pd.DataFrame(summary_rows(shown, metrics))
+    pairs = list(find_pairs(shown, bases, caveats))
+    ratios = ratio_table(pairs, metrics, test, batches)
+    rows = reach_rows(source, bases, reach, reach_metric, reach_metric in lower, test)
+    reached = pd.DataFrame(rows, columns=REACH_COLUMNS)
+    correct_together(ratios, reached)
+    lead = find_lead(runs, metrics, lower)
+    overall, weights = rate_overall(lead, caveats)
+
+    caveats += _remarks.on_low_scores(pairs, metrics)
+    caveats += _remarks.on_batches(ratios, swayed, COMMON_GRID in metrics)
+    for caveat in names(caveats):
+        warnings.warn(caveat, stacklevel=2)
+    tests = ratios["p_holm_all"].count() + reached["p_holm_all"].count()
+    remarks = [
+        *(_remarks.on_noise(runs) if {*metrics} & {*COMPARED} else []),
+        *names(caveats),
+        *(_remarks.on_unknown_offsets(runs) if source.curve_names else []),
+        *_remarks.on_ties(ratios),
+        *_remarks.on_few_runs(summary, tests, ranks=test == "rank"),
+    ]
+    return Comparison(
+        runs=runs.dropna(axis="columns", how="all"),
+        summary=summary,
+        ratios=ratios,
+        overall=overall,
+        domain_weights=weights,
+        remarks=tuple(remarks),
+        improvement=improvement_table(pairs, lead),
+        reach=reached,
+        settings=pd.DataFrame(settings_rows(runs)),
+        lower_is_better=tuple(lower),
+        test=test,
+    )
 
 
 def _metrics(source: Runs, caveats: list[str]) -> list[str]:
@@ -134,70 +189,3 @@ def _metrics(source: Runs, caveats: list[str]) -> list[str]:
             "a column of its own. Rename that metric."
         )
     return metrics
-
-
-def analyse(
-    source: Runs,
-    baseline: Baseline,
-    lower_is_better: Iterable[str] = (),
-    test: str = "t",
-    reach: Any = None,
-    reach_metric: str = "qd_score",
-    allow_unlike: bool = False,
-) -> Comparison:
-    """Does what :func:`compare` says, and warns its caller's caller of the caveats."""
-    if test not in ("t", "rank"):
-        raise ValueError(f"{option('test')} is 't' or 'rank', not {test!r}.")
-    runs, caveats = source.table, [*source.remarks]
-    metrics = _metrics(source, caveats)
-    used = [*metrics, *([] if reach is None else [reach_metric])]
-    lower = names(lower_is_better)
-    if unused := [name for name in lower if name not in used]:
-        raise ValueError(
-            f"{option('lower_is_better')} names {quote(unused[0])}, which is not among "
-            f"the metrics compared: {listing(used)}."
-        )
-    lower = [n for n in names(used) if n in lower or metric(n).lower_is_better]
-    caveats += check_alike(runs, metrics, allow_unlike=allow_unlike)
-    bases = baselines(baseline, list(runs["algorithm"].unique()))
-
-    batches = unlike_batches(runs) if "auc" in metrics else {}
-    swayed, shown = names(domain for domain, *_ in batches), runs
-    if batches and COMMON_GRID in runs and COMMON_GRID not in metrics:
-        metrics.insert(metrics.index("auc") + 1, COMMON_GRID)
-        areas = runs[COMMON_GRID].where(runs["domain"].isin(swayed))
-        shown = runs.assign(**{COMMON_GRID: areas})
-    summary = pd.DataFrame(summary_rows(shown, metrics))
-    pairs = list(find_pairs(shown, bases, caveats))
-    ratios = ratio_table(pairs, metrics, test, batches)
-    rows = reach_rows(source, bases, reach, reach_metric, reach_metric in lower, test)
-    reached = pd.DataFrame(rows, columns=REACH_COLUMNS)
-    correct_together(ratios, reached)
-    lead = find_lead(runs, metrics, lower)
-    overall, weights = rate_overall(lead, caveats)
-
-    caveats += _remarks.on_low_scores(pairs, metrics)
-    caveats += _remarks.on_batches(ratios, swayed, COMMON_GRID in metrics)
-    for caveat in names(caveats):
-        warnings.warn(caveat, stacklevel=3)
-    tests = ratios["p_holm_all"].count() + reached["p_holm_all"].count()
-    remarks = [
-        *(_remarks.on_noise(runs) if {*metrics} & {*COMPARED} else []),
-        *names(caveats),
-        *(_remarks.on_unknown_offsets(runs) if source.curve_names else []),
-        *_remarks.on_ties(ratios),
-        *_remarks.on_few_runs(summary, tests, ranks=test == "rank"),
-    ]
-    return Comparison(
-        runs=runs.dropna(axis="columns", how="all"),
-        summary=summary,
-        ratios=ratios,
-        overall=overall,
-        domain_weights=weights,
-        remarks=tuple(remarks),
-        improvement=improvement_table(pairs, lead),
-        reach=reached,
-        settings=pd.DataFrame(settings_rows(runs)),
-        lower_is_better=tuple(lower),
-        test=test,
-    )

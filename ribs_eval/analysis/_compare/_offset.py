@@ -15,15 +15,6 @@ from ribs_eval._messages import listing, option
 
 from ._pairs import for_each_domain
 
-# What rescoring needs beside the scores.
-COUNTS = [
-    "num_elites",
-    "coverage",
-    "corrected_num_elites",
-    "corrected_coverage",
-    "cells",
-]
-
 
 def new_offsets(runs: pd.DataFrame, offset: Any) -> pd.Series:
     """Returns the offset asked for each run; NaN where it is to keep its own."""

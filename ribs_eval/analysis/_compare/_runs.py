@@ -9,21 +9,20 @@ import numpy as np
 import pandas as pd
 
 from ribs_eval._messages import option, quote
-from ribs_eval._metrics import ARCHIVE_METRICS
+from ribs_eval._study_format import CORRECTED_CURVES, PARAMETER_PREFIX
 from ribs_eval.analysis._logs._auc import run_aucs
 from ribs_eval.analysis._study_reader import StudyFolder
 
 from ._batches import COMMON_GRID, batch_columns, common_grid, on_grid
 from ._elites import Elites, final_elites, reference_cells, scores_on_cells
-from ._offset import COUNTS, new_offsets, rescored
+from ._offset import new_offsets, rescored
 from ._pairs import for_each_domain
 from ._tidy import LABELS, TidyTable
 
-Results: TypeAlias = pd.DataFrame | str | os.PathLike[str] | StudyFolder
+Results: TypeAlias = "pd.DataFrame | str | os.PathLike[str] | StudyFolder | Runs"
 
 _NOT_FINAL_VALUES = ["evaluations", "batch_size", "iterations", "qd_score_offset"]
 _NOT_FINAL_VALUES += ["auc", "corrected_auc"]
-_CORRECTED = [f"corrected_{name}" for name in ARCHIVE_METRICS]
 # The columns of a study that hold at any budget.
 _LASTING = [*LABELS, "archive", "cells", "qd_score_offset", "stochastic"]
 
@@ -59,14 +58,11 @@ class Runs:
                 f"{type(results).__name__}. Get a table from read_study or read_logs."
             )
         self.asked = None if metrics is None else names(metrics)
-        self._tidy = tidy = TidyTable(frame, self.asked)
+        tidy = TidyTable(frame, self.asked)
+        self._source = self.study or tidy
         self.table, self.names = tidy.runs, tidy.names
-        self.curve_names, self.remarks = tidy.curve_names, tidy.remarks
-        if self.study:
-            corrected = _CORRECTED if "corrected_auc" in frame else []
-            own = self.study.own_metrics
-            self.curve_names = [*ARCHIVE_METRICS, "wall_seconds", *own, *corrected]
-            self.remarks += self.study.remarks
+        self.curve_names = self._source.curve_names
+        self.remarks = list(self._source.remarks)
         self.has_elites = self.study is not None and budget is None
         self._references: dict[str, Any] = {}
         offsets = new_offsets(self.table, offset)
@@ -90,15 +86,10 @@ class Runs:
     def curves(self, row: int, names: Sequence[str]) -> dict[str, np.ndarray]:
         """Returns a run's ``evaluations``, ``batch_size`` and named curves, whole."""
         shift = self._shifts[row] if any("qd_score" in name for name in names) else 0
-        if self.study is None:
-            curves = self._tidy.curves(row, [*names, *(COUNTS if shift else [])])
-        elif {*names} <= {"evaluations", *ARCHIVE_METRICS} and not shift:
-            curves = self.read(row, {"evaluations", *names})[1]
-            curves["batch_size"] = np.diff(curves["evaluations"], prepend=0)
-        else:
-            curves = self.study.curve(self.study.keys[row])
-            curves = dict.fromkeys(names, curves["qd_score"] * np.nan) | curves
-        return curves | rescored(curves, shift) if shift else curves
+        if not shift:
+            return self._source.curves(row, names)
+        curves = self._source.curves(row, [*names, *self.curve_names])
+        return curves | rescored(curves, shift)
 
     def read(self, row: int, names: Iterable[str]) -> tuple[Any, Any]:
         """Returns the summary and the named arrays of a study's run."""
@@ -203,7 +194,7 @@ def names(given: Iterable[str]) -> list[str]:
 
 def parameter_columns(table: pd.DataFrame) -> list[str]:
     """Returns the columns that hold the parameters of algorithms."""
-    return [name for name in table if str(name).startswith("param_")]
+    return [name for name in table if str(name).startswith(PARAMETER_PREFIX)]
 
 
 def _counted(curves: Any, budget: float) -> Any:
@@ -221,7 +212,7 @@ def _finals(curves: Any, names: list[str], budget: float, end: Any) -> dict[str,
     for name in names:
         values = curves[name][x <= last]
         # Corrected scores have few points, so the last one may be long past.
-        if end or name in _CORRECTED:
+        if end or name in CORRECTED_CURVES:
             values = np.append(values, on_grid(x, curves[name], np.array([last])))
         finals[name] = np.append(np.nan, values[~np.isnan(values)])[-1]
     scores = curves.get("corrected_qd_score", x * np.nan)

@@ -9,13 +9,7 @@ from ribs_eval._messages import listing
 from ribs_eval._metrics import METRICS
 
 LABELS = ["domain", "algorithm", "seed", "run"]
-_ALWAYS_NUMBERS = {
-    *METRICS,
-    "iterations",
-    "cells",
-    "qd_score_offset",
-    "corrected_qd_score",
-}
+_NUMBERS = {*METRICS, "iterations", "cells", "qd_score_offset", "corrected_qd_score"}
 # What the domain of a table without any is called.
 ONE_DOMAIN = "all"
 
@@ -36,38 +30,39 @@ def numbers(frame: pd.DataFrame, column: str) -> np.ndarray:
         raise ValueError(f"The column {column!r} must hold numbers: {error}.") from None
 
 
-def _checked_labels(firsts: pd.DataFrame) -> pd.DataFrame:
-    labels = pd.DataFrame(index=range(len(firsts)))
-    for name in LABELS:
-        absent = ONE_DOMAIN if name == "domain" else None
-        texts = [*map(label_text, firsts[name])] if name in firsts else absent
-        labels[name] = pd.Series(texts, index=labels.index, dtype=object)
+def _labels(runs: pd.DataFrame) -> pd.DataFrame:
+    """Returns all four labels of each run, as text or None."""
+    given = runs.reindex(columns=LABELS).assign(domain=runs.get("domain", ONE_DOMAIN))
+    texts = {name: [*map(label_text, given[name])] for name in LABELS}
     for name in ["domain", "algorithm"]:
-        if labels[name].isna().any():
+        if None in texts[name]:
             raise ValueError(f"Some rows have no {name}. Fill in or drop them.")
-    # A run is known by its seed or, if it has none, by its name.
-    known = labels.assign(run=labels["run"].where(labels["seed"].isna()))
-    twice = known.duplicated() & known[["seed", "run"]].notna().any(axis=1)
+    return pd.DataFrame(texts, dtype=object)
+
+
+def _names(labels: pd.DataFrame) -> list[str]:
+    """Returns what messages call each run, and refuses a run that occurs twice."""
     names = [
         ", ".join(f"{name} {text}" for name, text in row.items() if pd.notna(text))
         for row in labels.to_dict("records")
     ]
-    if twice.any():
+    # A run is known by its seed or, if it has none, by its name.
+    known = labels.assign(run=labels["run"].where(labels["seed"].isna()))
+    if (twice := known.duplicated() & known[["seed", "run"]].notna().any(axis=1)).any():
         raise ValueError(
             f"There is more than one run with {names[twice.argmax()]}. Drop the "
             "repeats, or give each its own seed."
         )
-    return labels.assign(name=names)
+    return names
 
 
 class TidyTable:
     """The runs in a table that has a row for each run or for each logged point.
 
     Attributes:
-        has_curves: Whether the rows are points.
         runs: The last row of each run, with its labels as text.
         names: What messages call each run.
-        curve_names: The columns that :meth:`curves` can give.
+        curve_names: The columns that have curves; none if the rows are whole runs.
         remarks: What had to be assumed.
     """
 
@@ -86,38 +81,28 @@ class TidyTable:
             raise ValueError(f"The table has several columns called {twice}.")
         labels = [name for name in LABELS if name in frame]
         run = frame.groupby(labels, sort=False, dropna=False, observed=True).ngroup()
-        counts = np.bincount(run)
-        if counts.max() > 1:
+        if run.duplicated().any():
             # A running `auc` beside `batch_size` is a curve, as in history().
-            self.has_curves = curves and ("auc" not in frame or "batch_size" in frame)
-        else:
-            # Curves of one point each, unless the rows are known to be whole runs.
-            has_metrics = {*(metrics or ["auc"])} <= {*frame}
-            whole = has_metrics or "auc" in frame or "iterations" in frame
-            self.has_curves = curves and not whole
-        if self.has_curves:
-            order = np.argsort(run.to_numpy(), kind="stable")
-            self._rows = np.split(order, counts.cumsum()[:-1])
-        else:
-            self._rows = list(np.arange(len(frame))[:, None])
+            curves &= "auc" not in frame or "batch_size" in frame
+        # Curves of one point each, unless the rows are known to be whole runs.
+        elif {*(metrics or ["auc"])} <= {*frame} or {"auc", "iterations"} & {*frame}:
+            curves = False
+        run = run.to_numpy() if curves else np.arange(len(frame))
+        ends = np.bincount(run).cumsum()
+        self._frame, self._rows = frame, np.split(run.argsort(kind="stable"), ends[:-1])
 
-        lasts = frame.iloc[[rows[-1] for rows in self._rows]].reset_index(drop=True)
-        checked = _checked_labels(lasts)
-        self.names = checked.pop("name").tolist()
-        self.runs = checked.join(lasts.drop(columns=labels))
-        self._numbers = {
-            name: numbers(frame, name)
-            for name in frame.columns.drop(labels)
-            if name in _ALWAYS_NUMBERS or name in (metrics or [])
-        }
-        for name in self._numbers:
-            self.runs[name] = numbers(lasts, name)
-        self._others = frame.select_dtypes(["number", "bool"]).drop(
-            columns=[*labels, *self._numbers], errors="ignore"
-        )
-        self.curve_names = [*self._numbers, *self._others] if self.has_curves else []
+        last_rows = [rows[-1] for rows in self._rows]
+        lasts = frame.iloc[last_rows].reset_index(drop=True)
+        self.runs = _labels(lasts).join(lasts.drop(columns=labels))
+        self.names = _names(self.runs[LABELS])
+        values = frame.columns.drop(labels)
+        needed = [name for name in values if name in {*_NUMBERS, *(metrics or [])}]
+        for name in needed:
+            self.runs[name] = numbers(frame, name)[last_rows]
+        others = lasts[values.drop(needed)].select_dtypes(["number", "bool"])
+        self.curve_names = [*needed, *others] if curves else []
         self.remarks = []
-        if self.has_curves and "batch_size" not in frame:
+        if curves and "batch_size" not in frame:
             self.remarks.append(
                 "The table has no column 'batch_size', so each row is taken for one "
                 "iteration. If the curves skip iterations, their AUC is too high."
@@ -125,15 +110,10 @@ class TidyTable:
 
     def curves(self, index: int, names: Sequence[str]) -> dict[str, np.ndarray]:
         """Returns a run's evaluations, batch sizes, QD scores and named columns."""
-        name, rows = self.names[index], self._rows[index]
-        rows = rows[np.argsort(self._numbers["evaluations"][rows])]
-        run = {
-            column: self._numbers[column][rows]
-            if column in self._numbers
-            else numbers(self._others[[column]].iloc[rows], column)
-            for column in ["evaluations", "batch_size", "qd_score", *names]
-            if column in self.curve_names
-        }
+        name, points = self.names[index], self._frame.iloc[self._rows[index]]
+        order = np.argsort(numbers(points, "evaluations"))
+        wanted = {"evaluations", "batch_size", "qd_score", *names}
+        run = {c: numbers(points, c)[order] for c in self.curve_names if c in wanted}
         x = run["evaluations"]
         if not np.isfinite([x, run["qd_score"]]).all() or x[0] < 0 or x[-1] < 1:
             raise ValueError(

@@ -1,7 +1,6 @@
 """Writes a comparison as a web page, tables and figures."""
 
 import base64
-import inspect
 import itertools
 import os
 from collections.abc import Iterable
@@ -13,7 +12,7 @@ import jinja2
 
 from ribs_eval._atomic import write_atomically
 from ribs_eval._messages import warn
-from ribs_eval.analysis._compare._compare import analyse, compare
+from ribs_eval.analysis._compare._compare import compare
 from ribs_eval.analysis._compare._comparison import Comparison
 from ribs_eval.analysis._compare._pairs import Baseline
 from ribs_eval.analysis._compare._remarks import verdict
@@ -79,10 +78,9 @@ def write_report(
         >>> result.summary["auc"].tolist()
         [3.0, 4.0]
     """
-    inspect.signature(compare).bind(results, **options)  # Names a mistyped option.
     scoring = {name: options.pop(name) for name in _SCORING if name in options}
     source = Runs(results, **scoring)
-    comparison = analyse(source, baseline, **options)
+    comparison = compare(source, baseline, **options)
     contents, tables = Contents(comparison, source), worded_tables(comparison)
     parts = [] if sweep is None else [contents.sweeps(sweep)]
     asked = None if curves is None else names(curves)

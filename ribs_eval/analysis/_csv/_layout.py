@@ -2,7 +2,6 @@
 
 import itertools
 import statistics
-from functools import cached_property
 
 from ribs_eval._labels import is_remark
 
@@ -28,7 +27,11 @@ class Layout:
         typical: Rows that show what data looks like.
         width: Their number of cells.
         header: The row of names, if there is one.
+        names: The name of each column; all are empty if there is no header.
+        start: The line on which the table starts, with any header.
         first_line: Where the data starts.
+        data: The rows of the sample from there on, without comments.
+        preamble: The rows above the table.
     """
 
     def __init__(self, sample: list[Row], separator: str, known: set[str]) -> None:
@@ -44,24 +47,12 @@ class Layout:
         self._filled = max(row.filled_width for row in self.typical)
         self._texts = min(row.texts for row in self.typical)
         self.header, self.first_line = self._find_header()
-
-    @cached_property
-    def names(self) -> list[str]:
-        """The name of each column; all are empty if there is no header."""
-        if self.header is None:
-            return [""] * self.width
-        return [""] * self._lacks_corner(self.header) + self.header.cells
-
-    @cached_property
-    def data(self) -> list[Row]:
-        """The rows of the sample that lie below the header, without comments."""
-        return [r for r in self.sample if r.line >= self.first_line and not r.comment]
-
-    @cached_property
-    def preamble(self) -> list[Row]:
-        """The rows above the table."""
-        end = self.header.line if self.header else self.first_line
-        return [row for row in self.sample if row.line < end]
+        self.data = [r for r in sample if r.line >= self.first_line and not r.comment]
+        self.names, self.start = [""] * self.width, self.first_line
+        if self.header:
+            self.names = [""] * self._lacks_corner(self.header) + self.header.cells
+            self.start = self.header.line
+        self.preamble = [row for row in sample if row.line < self.start]
 
     def familiar(self, row: Row) -> int:
         """Counts the cells that are likely names of columns."""

@@ -88,12 +88,11 @@ def _name_skipped(sheet: Sheet, layout: Layout, comments: list[Row]) -> None:
 
 def check_one_table(sheet: Sheet, layout: Layout) -> None:
     """Refuses a file with another table above or below the one that was found."""
-    start = layout.header.line if layout.header else layout.first_line
     if above := _table_above(layout):
-        first, end, second = above[0].line, above[-1].line, start
+        first, end, second = above[0].line, above[-1].line, layout.start
     elif at := _header_below(sheet, layout):
         titled = at > 1 and sum(map(bool, sheet.row(at - 1))) == 1
-        first, end, second = start, sheet.lines[at - 1 - titled], sheet.lines[at]
+        first, (end, second) = layout.start, sheet.lines[[at - 1 - titled, at]]
     else:
         return
     raise ValueError(

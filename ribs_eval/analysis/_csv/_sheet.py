@@ -120,6 +120,10 @@ class Sheet:
         """Returns a column's name, or else its number."""
         return self.header[column] or str(column + 1)
 
+    def quoted(self, *columns: int) -> str:
+        """Names columns in a message."""
+        return listing(map(self.title, columns))
+
     def select(self, keyword: str, *columns: int) -> str:
         """Spells the option that chooses these columns, ready to be pasted."""
         names = [self.header[column] for column in columns]

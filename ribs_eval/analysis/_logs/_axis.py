@@ -33,16 +33,23 @@ def counted(log: Log, curve: Curve, run: pd.DataFrame) -> pd.DataFrame:
                 "The log counts its own evaluations, so "
                 f"{option('initial_evaluations')} is not used."
             )
-        return run.assign(evaluations=x, batch_size=_last_batches(log, curve, run))
-    x = log.iterations(run.index.to_numpy(), x)
-    batch = _batches_of_iterations(log, curve, run, x)
-    initial: float | None = options.initial_evaluations
-    if initial is None:
-        initial = log.initial_evaluations(x[0], run["qd_score"].iloc[0], batch[0])
-    return run.assign(
-        evaluations=initial + np.cumsum(np.diff(x, prepend=0) * batch),
-        batch_size=np.where(x == 0, initial, batch),
-    )
+        spent, batch = x, _last_batches(log, curve, run)
+    else:
+        x = log.iterations(run.index.to_numpy(), x)
+        batch = _batches_of_iterations(log, curve, run, x)
+        initial: float | None = options.initial_evaluations
+        if initial is None:
+            initial = log.initial_evaluations(x[0], run["qd_score"].iloc[0], batch[0])
+        spent = initial + np.cumsum(np.diff(x, prepend=0) * batch)
+        batch = np.where(x == 0, initial, batch)
+    if spent[-1] == 0:
+        raise ValueError(f"{sheet.source} has a run with no rows after iteration 0.")
+    if spent[-1] > 2**53:
+        raise ValueError(
+            f"{sheet.source} comes to {spent[-1]:.3g} evaluations. Check "
+            f"{option('batch_size')} and {option('x_column')}."
+        )
+    return run.assign(evaluations=spent.astype("int64"), batch_size=batch)
 
 
 def _check_running_total(sheet: Sheet, curve: Curve, run: pd.DataFrame) -> None:
@@ -108,7 +115,7 @@ def _last_batches(log: Log, curve: Curve, run: pd.DataFrame) -> np.ndarray:
         if stepped[1:].any():
             single |= stepped
             sheet.warn(
-                f"Each {quote(sheet.header[curve.columns['_steps']])} is taken for one "
+                f"Each {sheet.quoted(curve.columns['_steps'])} is taken for one "
                 "iteration. If only some iterations were logged, give "
                 f"{option('batch_size')}."
             )

@@ -22,21 +22,12 @@ _LOG_VERSION = 1
 _ARRAY = re.compile(r"^\[+\s*([-+]?[\d.][\d.eE+-]*|nan)(?:,?\s+\1)*\s*\]+$")
 
 
-def _has(sheet: Sheet, *roles: str) -> bool:
-    return all(sheet.find(role) is not None for role in roles)
-
-
 def _numbers(sheet: Sheet, *roles: str) -> np.ndarray:
     return sheet.numbers([sheet.chosen(role, role) for role in roles]).T
 
 
 class PyribsMetrics(Log):
     """The ``metrics.json`` of pyribs' examples, which starts before any iteration."""
-
-    @staticmethod
-    def fits_text(text: str, source: str) -> bool:
-        """Tells whether a file is JSON."""
-        return text.lstrip()[0] == "{" or Path(source).suffix.lower() == ".json"
 
     @classmethod
     def from_text(cls, text: str, source: str, options: LogOptions) -> Log:
@@ -100,8 +91,7 @@ class PyribsMetrics(Log):
 class OwnLog(Log):
     """What ``CSVLog`` writes."""
 
-    def fits(self) -> bool:
-        return _has(self.sheet, "log_version")
+    marks = ("log_version",)
 
     def load(self) -> None:
         if (_numbers(self.sheet, "log_version") > _LOG_VERSION).any():
@@ -111,7 +101,7 @@ class OwnLog(Log):
             )
 
     def archive(self) -> dict[str, np.ndarray]:
-        if not _has(self.sheet, "num_elites", "coverage"):
+        if not self.has("num_elites", "coverage"):
             return {}
         count, share = _numbers(self.sheet, "num_elites", "coverage")
         # An archive that grows is always full.
@@ -129,9 +119,7 @@ class TensorBoard(Log):
     """
 
     _TAG = "tag metric key"
-
-    def fits(self) -> bool:
-        return _has(self.sheet, "value", f"{self._TAG} step")
+    marks = ("value", f"{_TAG} step")
 
     def load(self) -> None:
         sheet, chosen = self.sheet, self.options.score_column
@@ -189,13 +177,11 @@ class QDax(Log):
     """What QDax's ``CSVLogger`` writes in its examples."""
 
     coverage_is_percent = True
-
-    def fits(self) -> bool:
-        return any(_has(self.sheet, "max_fitness", c) for c in ("time", "loop"))
+    marks = ("max_fitness", "time loop")
 
     def iterations(self, rows: np.ndarray, x: np.ndarray) -> np.ndarray:
         """Corrects the older logs, which label a loop by its first iteration."""
-        if not _has(self.sheet, "loop"):
+        if not self.has("loop"):
             return x
         loop = _numbers(self.sheet, "loop")[0, rows]
         if loop[-1] == 1 and x[-1] == 1:
@@ -228,9 +214,7 @@ class Qdpy(Log):
     """qdpy's table of iterations, which it numbers from 0."""
 
     batch_name = "evals"
-
-    def fits(self) -> bool:
-        return _has(self.sheet, "evals", "cont_size container_size")
+    marks = ("evals", "cont_size container_size")
 
     def archive(self) -> dict[str, np.ndarray]:
         """Reads ``filled/cells``. A container with no limit shows only the first."""
@@ -256,7 +240,7 @@ class DQDSummary(Log):
 
     def fits(self) -> bool:
         names = ("qd_score", "coverage", "average")
-        if not _has(self.sheet, "maximum", *names):
+        if not self.has("maximum", *names):
             return False
         score, coverage, average = _numbers(self.sheet, *names)
         # The two are equal for a score per cell. A total is at least 100 times more.
@@ -275,7 +259,7 @@ _CSV_FORMATS = [OwnLog, QDax, Qdpy, DQDSummary, TensorBoard, WeightsAndBiases, L
 
 def open_log(text: str, source: str, options: LogOptions) -> Log:
     """Recognises the program that wrote a log, and loads it."""
-    if PyribsMetrics.fits_text(text, source):
+    if text.lstrip()[0] == "{" or Path(source).suffix.lower() == ".json":
         return PyribsMetrics.from_text(text, source, options)
     given = [c for c in (options.x_column, options.score_column) if isinstance(c, str)]
     known = [*spellings(*UNITS, "steps"), *(c for c in given if not is_number(c))]

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from ribs_eval._messages import listing, option, quote
+from ribs_eval._messages import option, quote
 from ribs_eval._metrics import ARCHIVE_METRICS
 from ribs_eval.analysis._csv._numbers import is_text
 from ribs_eval.analysis._csv._roles import PREFIX, Names, key, spellings
@@ -84,6 +84,7 @@ class Log:
 
     Attributes:
         may_be_torn: The last line has no end, as if a kill had cut it short.
+        marks: The roles of the columns by which the format is known.
         batch_name: The name of the column with one iteration's evaluations.
         coverage_is_percent: This holds even if no value is above 1.
     """
@@ -92,12 +93,17 @@ class Log:
     options: LogOptions
     may_be_torn: bool = False
 
+    marks: ClassVar[tuple[str, ...]] = ()
     batch_name: ClassVar[str] = "batch_size"
     coverage_is_percent: ClassVar[bool] = False
 
     def fits(self) -> bool:
         """Tells whether the sheet is of this format."""
-        return True
+        return self.has(*self.marks)
+
+    def has(self, *roles: str) -> bool:
+        """Tells whether the sheet has a column for each of these roles."""
+        return all(self.sheet.find(role) is not None for role in roles)
 
     def load(self) -> None:
         """Brings the sheet to a column for each metric, and checks the whole file."""
@@ -154,7 +160,7 @@ class Log:
             if len(found) > 1:
                 raise ValueError(
                     f"{sheet.source} has several score columns: "
-                    f"{listing(map(sheet.title, found))}. Choose one, as with "
+                    f"{sheet.quoted(*found)}. Choose one, as with "
                     f"{sheet.select('score_column', found[0])}."
                 )
             if found:
@@ -208,7 +214,7 @@ class Log:
                 continue
             if x not in near and roles is UNITS and sheet.find("steps") is not None:
                 sheet.warn(
-                    f"The count is taken from {quote(sheet.header[x])}, not from the "
+                    f"The count is taken from {sheet.quoted(x)}, not from the "
                     f"step. Choose with {option('x_column')}."
                 )
             return x

@@ -7,10 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
 import pandas as pd
 
-from ribs_eval._messages import listing, option, quote, warn
+from ribs_eval._messages import quote, warn
 from ribs_eval._metrics import METRICS
 from ribs_eval.analysis._csv._delimited import read_text
 from ribs_eval.analysis._csv._sheet import Remarks, Sheet
@@ -126,32 +125,29 @@ def _file_names(files: Sequence[str | os.PathLike[str]]) -> list[str]:
     return stems if len(set(stems)) == len(stems) else [p.as_posix() for p in full]
 
 
-def _groups(sheet: Sheet) -> list[tuple[dict[str, str], np.ndarray]]:
-    """Returns the labels and the rows of each run in a file."""
+def _labels(sheet: Sheet) -> dict[str, list[str]]:
+    """Returns the columns that tell the runs in a file apart."""
     labels = {
         label: sheet.names([column])
         for label, role in LABELS.items()
         if (column := sheet.find(role)) is not None and any(sheet.values(column))
     }
-    if not labels:
-        return [({}, np.arange(len(sheet)))]
     if "seed" in labels:
         labels["seed"] = [re.sub(r"^(\d+)\.0+$", r"\1", s) for s in labels["seed"]]
-    runs = pd.DataFrame(labels).groupby(list(labels), sort=False)
-    return [(dict(zip(labels, k, strict=True)), run.index) for k, run in runs]
+    return labels
 
 
 def _runs(log: Log) -> Iterator[tuple[str, pd.DataFrame]]:
     """Yields the label, which may be empty, and the points of each run in a file."""
     sheet, curves = log.sheet, log.curves()
     if all(curve.points["qd_score"].isna().all() for curve in curves):
-        names = listing(sheet.title(curve.columns["qd_score"]) for curve in curves)
+        names = sheet.quoted(*(curve.columns["qd_score"] for curve in curves))
         raise ValueError(f"{sheet.source} has no rows with a score: {names} is empty.")
-    groups = _groups(sheet)
+    labels = _labels(sheet)
     for curve in curves:
-        for labels, rows in groups:
-            label = "/".join(filter(None, [*labels.values(), curve.name]))
-            run = curve.points.iloc[rows]
+        points = curve.points.assign(**labels, _curve=curve.name)
+        for parts, run in points.groupby([*labels, "_curve"], sort=False):
+            label = "/".join(filter(None, parts))
             blank = run.index[run["qd_score"].isna()]
             if len(blank) == len(run):
                 sheet.warn(f"{quote(label)} has no scores, and is left out.")
@@ -162,18 +158,7 @@ def _runs(log: Log) -> Iterator[tuple[str, pd.DataFrame]]:
                     f"Rows with no score are left out: {len(blank)}, from "
                     f"{sheet.row_word} {sheet.lines[blank[0]]}."
                 )
-            run = counted(log, curve, run.drop(index=blank))
-            spent = run["evaluations"].iloc[-1]
-            if spent == 0:
-                raise ValueError(
-                    f"{sheet.source} has a run with no rows after iteration 0."
-                )
-            if spent > 2**53:
-                raise ValueError(
-                    f"{sheet.source} comes to {spent:.3g} evaluations. Check "
-                    f"{option('batch_size')} and {option('x_column')}."
-                )
-            yield label, run.assign(**labels).astype({"evaluations": "int64"})
+            yield label, counted(log, curve, run.drop(index=blank))
 
 
 def _combine(

@@ -104,7 +104,7 @@ def check_repeats(
         apart += f" {mean}"
     message = (
         f"several rows are all {listing(row[c] for c in name + rest)}, and the column "
-        f"{quote(sheet.title(best))} tells such rows apart. If it is part of the name, "
+        f"{sheet.quoted(best)} tells such rows apart. If it is part of the name, "
         f"give {apart}. If it names the task, give "
         f"{column_options('agent', 'task', 'score')}."
     )

@@ -68,6 +68,11 @@ class GameColumns:
     scores: tuple[int, ...] = ()
     agent_won: bool = False
 
+    @property
+    def names(self) -> tuple[int, int]:
+        """The first column of the agent's name, and of the opponent's."""
+        return self.agent[0], self.opponent[0]
+
     def turned(self) -> Self:
         """Lets agent and opponent change places."""
         swapped = bool(self.sides[0]) and not self.swapped
@@ -100,9 +105,7 @@ def usual_pairs(sheet: Sheet) -> list[GameColumns]:
 def _sided(sheet: Sheet, found: GameColumns, nouns: list[str]) -> tuple[int, ...]:
     """Returns the agent's and the opponent's column, as in "home_goals" or "wins_b"."""
     words = []
-    for (column, *_), side in zip(
-        (found.agent, found.opponent), found.sides, strict=True
-    ):
+    for column, side in zip(found.names, found.sides, strict=True):
         title = key(sheet.header[column])
         words.append((*filter(None, (title, re.sub("(name|id)$", "", title))), *side))
     pairs = (sheet.titles.sole(*(_forms(w, noun) for w in words)) for noun in nouns)

@@ -27,22 +27,20 @@ def read_games(sheet: Sheet, choices: Choices) -> pd.DataFrame:
     count, used = sheet.find("count"), [*found.agent, *found.opponent, *found.scores]
     if count is not None and count not in used:
         sheet.warn(
-            "each row counts as one game, whatever is under "
-            f"{quote(sheet.header[count])}. For counts of games, use "
-            f"{option('kind', 'matches')} with the columns wins, losses and draws."
+            f"each row counts as one game, whatever is under {sheet.quoted(count)}. "
+            f"For counts of games, use {option('kind', 'matches')} with the columns "
+            "wins, losses and draws."
         )
     sheet = rows_of_metric(sheet, choices, [], [])
-    sheet = _without_subtotals(sheet, [found.agent[0], found.opponent[0]])
-    games = Games(sheet, found, choices.explained(), *_players(sheet, found))
+    sheet = _without_subtotals(sheet, found.names)
+    games = _games(sheet, found, choices.explained())
     points, deciding = game_points(games)
     played = _played(games, points)
     pairs = (games.agent * len(games.names) + games.opponent)[played]
     points = points[played]
 
-    agent, opponent, by = (
-        listing(map(sheet.title, c)) for c in (found.agent, found.opponent, deciding)
-    )
-    how = f"decided by {by}" if deciding else "won by the first"
+    agent, opponent = sheet.quoted(*found.agent), sheet.quoted(*found.opponent)
+    how = f"decided by {sheet.quoted(*deciding)}" if deciding else "won by the first"
     sheet.note(f"{len(points):,} games, {agent} against {opponent}, {how}.")
     if len(points) > 4 and len(games.names) == 2 * len(sheet):
         sheet.warn(
@@ -61,7 +59,7 @@ def read_games(sheet: Sheet, choices: Choices) -> pd.DataFrame:
     return _tally(games.names, pairs, points, sided=sided)
 
 
-def _without_subtotals(sheet: Sheet, names: list[int]) -> Sheet:
+def _without_subtotals(sheet: Sheet, names: tuple[int, int]) -> Sheet:
     unnamed = [np.flatnonzero(sheet.columns[column] == "") for column in names]
     labels = {at: next(filter(None, sheet.row(at))) for at in np.union1d(*unnamed)}
     totals = [at for at, label in labels.items() if is_summary(label)]
@@ -70,21 +68,20 @@ def _without_subtotals(sheet: Sheet, names: list[int]) -> Sheet:
     return sheet.without(totals)
 
 
-def _players(
-    sheet: Sheet, found: GameColumns
-) -> tuple[list[str], np.ndarray, np.ndarray]:
-    """Returns the names, and for each game the index of its agent and its opponent."""
-    sheet.check_spelling([found.agent[0], found.opponent[0]])
+def _games(sheet: Sheet, found: GameColumns, explained: dict[str, str]) -> Games:
+    """Numbers the players, whichever side they are on."""
+    sheet.check_spelling(found.names)
     own, first = sheet.coded_names(found.agent)
     other, second = sheet.coded_names(found.opponent)
     merged, names = pd.factorize(np.array(first + second, dtype=object))
-    return names.tolist(), merged[own], merged[len(first) :][other]
+    agent, opponent = merged[own], merged[len(first) :][other]
+    return Games(sheet, found, explained, names.tolist(), agent, opponent)
 
 
 def _played(games: Games, points: np.ndarray) -> np.ndarray:
     """Marks the games that count, and says which do not."""
     sheet, unplayed = games.sheet, np.isnan(points)
-    for column in (games.columns.agent[0], games.columns.opponent[0]):
+    for column in games.columns.names:
         for at in np.flatnonzero(~sheet.map(column, bool) & ~unplayed):
             raise ValueError(
                 f"{sheet.place(at)}: a player's name is empty. Fill it in, or delete "

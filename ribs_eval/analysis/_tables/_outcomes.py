@@ -3,7 +3,7 @@
 import numpy as np
 
 from ribs_eval._labels import words_of
-from ribs_eval._messages import listing, option, quote
+from ribs_eval._messages import listing, option
 from ribs_eval.analysis._csv._sheet import Sheet
 
 from ._game_columns import other_outcomes
@@ -67,7 +67,7 @@ def _by_scores(games: Games) -> np.ndarray:
     ]
     if any(signs_of_totals) and (own + other > 1).any():
         sheet.warn(
-            f"{listing(map(sheet.title, columns))} look like a pair's totals, but each "
+            f"{sheet.quoted(*columns)} look like a pair's totals, but each "
             f"row counts as one game. For totals, give {option('kind', 'matches')}."
         )
     return points
@@ -77,7 +77,7 @@ def _by_winner_and_scores(
     games: Games, winner: int
 ) -> tuple[np.ndarray, tuple[int, ...]]:
     sheet, columns = games.sheet, games.columns.scores
-    name, scores = quote(sheet.title(winner)), listing(map(sheet.title, columns))
+    name, scores = sheet.quoted(winner), sheet.quoted(*columns)
     try:
         scored = _by_scores(games)
     except ValueError:

@@ -65,9 +65,8 @@ def read_records(sheet: Sheet, choices: Choices) -> pd.DataFrame | None:
         check_repeats(sheet, choices, agent, side + roles.get("seed", []), spare)
         _check_budgets(sheet, side)
 
-    titles = {role: [*map(sheet.title, columns)] for role, columns in roles.items()}
-    if any(found != [role] for role, found in titles.items()):
-        said = (f"{role} from {listing(found)}" for role, found in titles.items())
+    if any([*map(sheet.title, columns)] != [role] for role, columns in roles.items()):
+        said = (f"{role} from {sheet.quoted(*found)}" for role, found in roles.items())
         sheet.note(f"each row gives {'; '.join(said)}.")
     values = {role: columns[0] for role, columns in roles.items() if role not in _NAMES}
     numbers = sheet.numbers(list(values.values()))
@@ -89,10 +88,10 @@ def _columns(sheet: Sheet, choices: Choices) -> dict[str, list[int]]:
         if choices.score_column is not None:
             pair = owning(sheet, choices, pair, values[0][0])
         elif values[0] and not (agent or side) and pair.agent > pair.opponent:
-            first, second = (quote(sheet.title(c)) for c in pair.opponent + pair.agent)
+            first, second = map(sheet.quoted, pair.opponent + pair.agent)
             sheet.warn(
-                f"{quote(sheet.title(values[0][0]))} is read as the result of "
-                f"{second}. If it is that of {first}, give "
+                f"{sheet.quoted(values[0][0])} is read as the result of {second}. If "
+                f"it is that of {first}, give "
                 f"{sheet.select('agent_column', *pair.opponent)}."
             )
         agent[:], side[:] = pair.agent, pair.opponent
@@ -145,9 +144,8 @@ def _check_result(sheet: Sheet, choices: Choices, role: str, result: int) -> Non
     alike = [c for found in sheet.titles.matches(spellings(role)) for c in found]
     if len(alike) > 1 and choices.score_column is None:
         sheet.warn(
-            f"the results are taken from {quote(sheet.header[result])}, not "
-            f"{listing(map(sheet.title, alike[1:]))}. Choose with "
-            f"{option('score_column')}."
+            f"the results are taken from {sheet.quoted(result)}, not "
+            f"{sheet.quoted(*alike[1:])}. Choose with {option('score_column')}."
         )
 
 

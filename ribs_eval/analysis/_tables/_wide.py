@@ -73,7 +73,7 @@ def _row_names(sheet: Sheet, choices: Choices, tasks: list[int]) -> list[int]:
     label = given or _label_column(sheet, square=False)
     for column in set(label) & set(tasks):
         raise ValueError(
-            f"{sheet.source}: the column {quote(sheet.title(column))} names the "
+            f"{sheet.source}: the column {sheet.quoted(column)} names the "
             f"agents. Leave it out of {option('tasks')}, or choose another with "
             f"{option('agent_column')}."
         )
@@ -221,7 +221,7 @@ def _value_columns(sheet: Sheet, among: list[int]) -> list[int]:
         sheet.numbers(texts[-1:] or [0])
         raise sheet.lacks("column of results")
     if texts:
-        sheet.warn(f"columns of text are left out: {listing(map(sheet.title, texts))}.")
+        sheet.warn(f"columns of text are left out: {sheet.quoted(*texts)}.")
     if summaries:
         sheet.warn(
             "columns that look like summaries or row numbers are left out: "

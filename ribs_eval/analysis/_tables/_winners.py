@@ -89,7 +89,7 @@ def winner_points(games: Games, winner: int) -> np.ndarray:
     raise ValueError(
         f"{sheet.place(faulty.argmax(), winner)}: {quote(odd[0])} does not say who "
         f"won{nor}. Say whether each is a win, draw or loss for "
-        f"{quote(sheet.title(found.agent[0]))}, or a game to skip, as in {example}. "
+        f"{sheet.quoted(found.agent[0])}, or a game to skip, as in {example}. "
         f"Or choose other columns. {other_outcomes()}"
     )
 
@@ -130,7 +130,7 @@ def _had_black(games: Games) -> np.ndarray | bool:
     if (black := sheet.map(colour, lambda cell: key(cell) in ("black", "b"))).any():
         sheet.warn(
             "1-0 is read as a win for White, so as a loss where "
-            f"{quote(sheet.header[colour])} is black. If it is always the player's "
+            f"{sheet.quoted(colour)} is black. If it is always the player's "
             "win, rename that column."
         )
     return black
@@ -153,9 +153,7 @@ def _by_name(games: Games, codes: np.ndarray, cells: list[str]) -> np.ndarray:
 def _by_side(games: Games, cells: list[str]) -> np.ndarray:
     found, first = games.columns, float(not games.columns.swapped)
     words = {} if found.has_side("home") else {"a": first, "b": 1 - first}
-    for column, side, points in zip(
-        (found.agent[0], found.opponent[0]), found.sides, (1, 0), strict=True
-    ):
+    for column, side, points in zip(found.names, found.sides, (1, 0), strict=True):
         for word in filter(None, [key(games.sheet.header[column]), *side]):
             words |= {word + end: points for end in ("", "win", "wins", "won")}
     return np.array([None if is_number(c) else words.get(key(c)) for c in cells], float)
@@ -206,7 +204,7 @@ def _by_number(games: Games, winner: int) -> list[np.ndarray]:
 def _explain(games: Games, winner: int, reading: np.ndarray) -> None:
     """Says how numbers were read; warns if such tables are also written in reverse."""
     sheet, found, title = games.sheet, games.columns, games.sheet.title(winner)
-    agent, opponent = (quote(sheet.title(c[0])) for c in (found.agent, found.opponent))
+    agent, opponent = map(sheet.quoted, found.names)
     meaning = {1: f"a win for {agent}", 0.5: "a draw", 0: f"a win for {opponent}"}
     read = {c: p for c, p in zip(sheet.values(winner), reading, strict=True) if p >= 0}
     coded = {c: p for c, p in read.items() if is_number(c) or key(c) in _FLAGS}

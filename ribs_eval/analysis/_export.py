@@ -121,8 +121,6 @@ def _plain(value: Any) -> Any:
     """Returns a Python scalar, with None for every kind of missing value."""
     if isinstance(value, np.generic):
         value = value.item()
-    if isinstance(value, float | str):
-        return value if value == value else None
     return None if pd.api.types.is_scalar(value) and pd.isna(value) else value
 
 
@@ -137,50 +135,33 @@ def _jsonable(value: Any) -> Any:
     return value if isinstance(value, int | float | None) else str(value)
 
 
-def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
-
-
 def _is_numeric(column: list[Any]) -> bool:
-    return all(value is None or _is_number(value) for value in column)
+    return all(value is None or type(value) in (int, float) for value in column)
 
 
 def _decimals(column: list[Any]) -> int:
     """Returns the decimals that a column shares, so that its points line up."""
-    values = [v for v in column if isinstance(v, float) and math.isfinite(v) and v]
-    if not values:
-        return 0
-    before_point = max(1, math.floor(math.log10(max(map(abs, values)))) + 1)
+    values = [v for v in column if isinstance(v, float) and math.isfinite(v)]
+    before_point = math.floor(math.log10(max([1, *map(abs, values)]))) + 1
     most = max(0, _DIGITS - before_point)
     return next(
         n for n in range(most + 1) if all(round(v, n) == round(v, most) for v in values)
     )
 
 
-def _number(value: float, decimals: int) -> str:
-    if isinstance(value, int) or not math.isfinite(value):
-        return str(value)
+def _cell(value: Any, decimals: int, escape: Callable[[str], str]) -> str:
+    if value is None:
+        return _MISSING
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if not isinstance(value, float):
+        return escape(printable(str(value)))
     if abs(value) >= 1e15:
         return f"{value:.{_DIGITS}g}"
     # A value far below its neighbours must not be shown as 0, or to one digit.
     if abs(round(value, decimals) - value) > 0.005 * abs(value):
         return f"{value:.3g}"
     return f"{value:z.{decimals}f}"
-
-
-def _cells(column: list[Any], escape: Callable[[str], str]) -> list[str]:
-    decimals = _decimals(column)
-    cells = []
-    for value in column:
-        if value is None:
-            cells.append(_MISSING)
-        elif isinstance(value, bool):
-            cells.append("yes" if value else "no")
-        elif _is_number(value):
-            cells.append(_number(value, decimals))
-        else:
-            cells.append(escape(printable(str(value))))
-    return cells
 
 
 def _lines(
@@ -199,10 +180,10 @@ def _lines(
         ]
         return row.begin + row.sep.join(dashes) + row.end
 
-    cells = [
-        _cells([name], escape) + _cells(column, escape)
-        for name, column in zip(header, columns, strict=True)
-    ]
+    cells = []
+    for name, column in zip(header, columns, strict=True):
+        decimals = _decimals(column)
+        cells.append([_cell(value, decimals, escape) for value in [name, *column]])
     if not cells:
         return [row.begin + row.end] * 2
     # tabulate pads headers by two, so ours goes in as a row. These placeholders make
@@ -227,7 +208,7 @@ def latex_text(text: str) -> str:
 def _csv_cell(value: Any) -> Any:
     if isinstance(value, bool):
         return str(value).lower()
-    if value is None or _is_number(value):
+    if isinstance(value, int | float | None):
         return value
     text = printable(str(value))
     return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -213,24 +213,22 @@ def _overall(comparison: Any) -> Table:
 def _weights(comparison: Any) -> Table:
     weights = comparison.domain_weights
     domains = _column("Domain", weights["domain"], "name")
+    shares = _column("Weight", weights["weight"].round(3))
     caption = "The domains' weights in the Nash rating. Copies share one weight."
-    return Table(
-        [domains, _column("Weight", weights["weight"].round(3))], caption, weights
-    )
+    return Table([domains, shares], caption, weights)
 
 
 def _improvement(comparison: Any) -> Table:
     table = comparison.improvement
     chances = _estimates(table[["probability", "low", "high"]], 2)
     columns = [*_labels(table, PAIR[1:]), _column("Domains", table["domains"])]
+    columns.append(Column("Probability of improvement", chances))
     caption = (
         "The probability that a run of the algorithm beats a run of the baseline in "
         f"{lead_of(comparison).title}, averaged over domains, with a 95% interval. A "
         "tie counts half."
     )
-    return Table(
-        [*columns, Column("Probability of improvement", chances)], caption, table
-    )
+    return Table(columns, caption, table)
 
 
 def _reliability(comparison: Any) -> Table:
@@ -269,11 +267,10 @@ def _settings(comparison: Any) -> Table:
     titles = ["Domain", "Algorithm", *(SETTINGS[name] for name in names)]
     words = [*titles[:3], "Archive"]
     roles = ["name" if title in words else "number" for title in titles]
+    columns = [*map(_column, titles, zip(*rows, strict=True), roles)]
     caption = (
         "Seeds, budget in evaluations, and archive. The offset is subtracted from each "
         "elite's objective in the QD score, so ratios of QD scores and AUCs depend "
         "on it."
     )
-    return Table(
-        [*map(_column, titles, zip(*rows, strict=True), roles)], caption, settings
-    )
+    return Table(columns, caption, settings)

@@ -82,10 +82,8 @@ def mean_curves(
             for name, sampled in zip(names, values, strict=True):
                 estimate = metric_mean(name, sampled.T)
                 bands[name].append(_band((against, grid), name, estimate, **labels))
-    tables = {
-        name: pd.concat(parts, ignore_index=True) for name, parts in bands.items()
-    }
-    return {name: table for name, table in tables.items() if len(table)}
+    logged = [name for name in names if any(map(len, bands[name]))]
+    return {name: pd.concat(bands[name], ignore_index=True) for name in logged}
 
 
 def archive_ccdf(source: Runs, corrected: pd.Series) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """The cells of a file, and their reading as names and numbers."""
 
+import html
 import itertools
 import re
 import unicodedata
@@ -17,6 +18,8 @@ from ._numbers import BRACKET, SPREAD, is_text, parse_number
 from ._roles import Names, key, spellings
 
 _PLAIN = re.compile(r"[0-9eE.+\-]*")
+# Emphasis in Markdown, HTML or a terminal, a final point, and the end of 7.0 for 7.
+_DECORATION = re.compile(r"\*\*|</?(b|i|u|em|strong)>|\x1b\[[\d;]*m|\.$|(?<=\d)\.0$")
 
 
 def column_options(*roles: str) -> str:
@@ -227,9 +230,9 @@ class Sheet:
                 raise ValueError(
                     f"{self.cell(name, columns)} spans rows. Check the quotes there."
                 )
-            # Bold in Markdown, and 7.0 for 7, are also other spellings of one name.
-            plain = re.sub(r"^\*\*|\*\*$|(?<=\d)\.0$", "", name.casefold())
-            if (other := first.setdefault(" ".join(plain.split()), name)) != name:
+            plain = unicodedata.normalize("NFKC", html.unescape(name)).casefold()
+            plain = " ".join(_DECORATION.sub("", plain).split())
+            if (other := first.setdefault(plain, name)) != name:
                 self.remarks.warnings.append(
                     f"{self.cell(name, columns)} and {quote(other)} are taken as "
                     "different names. If they are one, spell them alike."

@@ -369,3 +369,20 @@ def test_games_as_programs_write_them(games):
     assert games("a,b,winner\nelm,oak,tie (inconsistent)\n")[0] == {
         ("elm", "=", "oak"): 1
     }
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["OAK", "Oak.", "Ｏａｋ", "**Oak**", "<b>Oak</b>&nbsp;", "\x1b[32mOak\x1b[0m"],
+)
+def test_a_decorated_name_is_another_player_with_a_warning(read, name):
+    table, said = read(f"winner,loser\nOak,Elm\nElm,Oak\n{name},Elm\n", kind="games")
+    assert {*table["player"], *table["opponent"]} == {"Oak", "Elm", name}
+    assert "are taken as different names" in said
+
+
+@pytest.mark.parametrize(
+    "names", ["C,C++", "x=1,x=-1", "v1.1,v11", "list<int>,list<str>", "A,A*"]
+)
+def test_names_that_differ_in_meaningful_signs_get_no_warning(read, names):
+    assert not read(f"winner,loser\n{names}\n", kind="games")[1]

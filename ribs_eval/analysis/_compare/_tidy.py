@@ -89,7 +89,7 @@ class TidyTable:
             curves = False
         run = run.to_numpy() if curves else np.arange(len(frame))
         ends = np.bincount(run).cumsum()
-        self._frame, self._rows = frame, np.split(run.argsort(kind="stable"), ends[:-1])
+        self._rows = np.split(run.argsort(kind="stable"), ends[:-1])
 
         last_rows = [rows[-1] for rows in self._rows]
         lasts = frame.iloc[last_rows].reset_index(drop=True)
@@ -101,6 +101,7 @@ class TidyTable:
             self.runs[name] = numbers(frame, name)[last_rows]
         others = lasts[values.drop(needed)].select_dtypes(["number", "bool"])
         self.curve_names = [*needed, *others] if curves else []
+        self._points = {name: numbers(frame, name) for name in self.curve_names}
         self.remarks = []
         if curves and "batch_size" not in frame:
             self.remarks.append(
@@ -110,10 +111,10 @@ class TidyTable:
 
     def curves(self, index: int, names: Sequence[str]) -> dict[str, np.ndarray]:
         """Returns a run's evaluations, batch sizes, QD scores and named columns."""
-        name, points = self.names[index], self._frame.iloc[self._rows[index]]
-        order = np.argsort(numbers(points, "evaluations"))
+        name, rows = self.names[index], self._rows[index]
+        rows = rows[np.argsort(self._points["evaluations"][rows])]
         wanted = {"evaluations", "batch_size", "qd_score", *names}
-        run = {c: numbers(points, c)[order] for c in self.curve_names if c in wanted}
+        run = {c: values[rows] for c, values in self._points.items() if c in wanted}
         x = run["evaluations"]
         if not np.isfinite([x, run["qd_score"]]).all() or x[0] < 0 or x[-1] < 1:
             raise ValueError(

@@ -9,6 +9,7 @@ import numpy as np
 
 from benchmarks.common.cells import with_stored_centroids
 from benchmarks.common.harness import SEEDS
+from benchmarks.small_budgets import _problems as exact_problems
 from ribs_eval import study
 from ribs_eval.study._bundled._arms import exact_noisy_arm
 
@@ -68,6 +69,18 @@ def maze():
     return noisy(domain, domain.evaluate, parameters=0.02)
 
 
+def cantilever():
+    """The beam of the small budgets, in the unit box. One that breaks scores 0."""
+    beam = exact_problems.PROBLEMS["cantilever"]
+
+    def exact(x):
+        saved, measures = beam.domain.evaluate(beam.low + x * (beam.high - beam.low))
+        return np.nan_to_num(saved), measures
+
+    box = {"lower_bounds": 0, "upper_bounds": 1, "x0": 0.5, "sigma": 0.1}
+    return noisy(dataclasses.replace(beam.domain, **box), exact, parameters=0.02)
+
+
 PROBLEMS = {
     "arm_objective": Problem(
         "the arm, with noise of 0.1 on the objective", partial(arm, objective=0.1)
@@ -99,12 +112,20 @@ PROBLEMS = {
         budgets=(5400, 27_000),
         reevaluations=32,
     ),
+    "cantilever": Problem(
+        "a steel beam on 20 × 20 cells, with 2% of the range on each of its 10 sizes; "
+        "it scores 0 if it breaks",
+        cantilever,
+        steps=((0.02, 0.2), (0.1, 0.2)),
+        budgets=(2160, 10_800),
+        held_out=True,
+    ),
     "lunar_lander": Problem(
         "the bundled Box2D task on 10 × 10 cells, with a new terrain in each episode",
         partial(study.lunar_lander, (10, 10)),
         steps=((1.0, 0.2),),
         samples=(8,),
-        budgets=(1080, 2160),
+        budgets=(2160, 6480),
         reevaluations=8,
         seeds=SEEDS[:3],
     ),

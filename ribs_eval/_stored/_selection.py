@@ -29,6 +29,7 @@ def _upgrade(name: str) -> Callable[[State], State]:
 
 _PORTFOLIO = {
     "_baseline": ["SmoothBaseline"],
+    "_cells": ["CellFinder"],
     "_duplicates": ["SeenSolutions"],
     "_emitter": ["PortfolioEmitter"],
     "_failures": ["FailureModel"],
@@ -41,6 +42,7 @@ _PORTFOLIO = {
     "_noisy._repeats": ["RepeatSource"],
     "_noisy._cells": ["CellChances"],
     "_noisy._ranking": ["Ranking"],
+    "_noisy._screen": ["Screened"],
     "_operators": ["BuiltInOperator", "WideGaussian"],
     "_parameters": ["ParameterSpace"],
     "_parents": ["Parents", "RecentElites"],

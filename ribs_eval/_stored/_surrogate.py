@@ -7,7 +7,6 @@ ENTRIES = {
     for tag, path in {
         "Surrogate": "_source:Surrogate",
         "SurrogateCalibration": "_calibration:Calibration",
-        "SurrogateCellFinder": "_cells:CellFinder",
         "SurrogateModel": "_model:Model",
         "GaussianProcess": "_gaussian_process:GaussianProcess",
     }.items()

@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike
 from ribs_eval._wrapper import layers, unwrap
 from ribs_eval.selection._game import Rule, check_rule
 
+from ._cells import CellFinder
 from ._duplicates import SeenSolutions
 from ._failures import FailureModel
 from ._insertion import Insertion
 from ._inverse import InverseRegression
-from ._noisy import NoisyInsertion, RepeatSource
+from ._noisy import NoisyInsertion, RepeatSource, Screened
 from ._operators import OPERATORS, BuiltInOperator, WideGaussian
 from ._parameters import ParameterSpace
 from ._parents import Parents, RecentElites
@@ -174,7 +175,9 @@ def nash_portfolio(
         sources = {_SURROGATE: screen} | sources
     insertion: Any = Insertion(searched)
     if noisy:
-        insertion = NoisyInsertion(context)
+        insertion, cells = NoisyInsertion(context), CellFinder(searched)
+        for name in sources.keys() & {*OPERATORS, _WIDE, _INVERSE}:
+            sources[name] = Screened(sources[name], insertion, cells, rng)
         sources = {_REPEATS: RepeatSource(insertion, rng)} | sources
     start = _start(context, initial, sources.get(_SAMPLE))
     model = FailureModel(len(space.low), rng) if skips and space else None

@@ -34,3 +34,7 @@ class Insertion(Stored):
             data["objective"][taken], data["measures"][taken]
         )
         return Inserted(Winners(taken[rows], cells, gains))
+
+    def holds(self, solutions: NDArray[Any]) -> NDArray[np.bool_]:
+        """Says that recent elites stand, as only a newcomer can take their cells."""
+        return np.ones(len(solutions), dtype=bool)

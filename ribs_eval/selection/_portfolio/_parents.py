@@ -1,5 +1,6 @@
 """Draws the parents of a portfolio's offspring."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -42,8 +43,12 @@ class RecentElites(Stored):
         cell: NDArray[np.intp],
         gain: Floats,
         rounds: float,
+        holds: Callable[[NDArray[Any]], NDArray[np.bool_]],
     ) -> None:
-        """Takes the elites that a batch brought, and plays the game again."""
+        """Takes the elites that a batch brought, and plays the game again.
+
+        Only those stay on the list that the archive ``holds``.
+        """
         elites: dict[str, Any]
         elites = {"solution": solution, "place": place, "cell": cell, "gain": gain}
         elites["draws"] = np.zeros(len(cell))
@@ -51,7 +56,7 @@ class RecentElites(Stored):
             old["gain"] *= GAIN_MEMORY**rounds
             stays = (old["draws"] < MOST_DRAWS) & ~np.isin(old["cell"], cell)
             elites = {k: np.concatenate([old[k][stays], v]) for k, v in elites.items()}
-        rows = np.flatnonzero(elites["gain"] > 0)
+        rows = np.flatnonzero((elites["gain"] > 0) & holds(elites["solution"]))
         top, priority = shortlist(
             elites["gain"][rows], elites["draws"][rows], self._rng
         )

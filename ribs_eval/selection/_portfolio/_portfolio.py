@@ -162,6 +162,7 @@ class Portfolio(Stored):
             cells,
             winners.gains[first],
             outcome.rounds,
+            self.insertion.holds,
         )
         if model := self._proposer.failure_model:
             model.learn(self.context.parameters.encode(outcome.solutions), failed)

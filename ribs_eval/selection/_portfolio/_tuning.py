@@ -145,5 +145,10 @@ INVERSE_MEMORY = 700
 INVERSE_RIDGE = 1e-3
 LONGEST_WAY = 4.0
 
+# A model's measures are cut off this far outside the archive, in units of its size.
+MEASURE_MARGIN = 0.25
+# A draw from a forecast lands in one of so many CVT cells, those nearest to its mean.
+NEAR_CELLS = 32
+
 # Gains and noisy results are cut off here, so that a huge penalty cannot overflow.
 LARGEST_RESULT = 1e100

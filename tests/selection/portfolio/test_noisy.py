@@ -5,6 +5,7 @@ import pytest
 from ribs.archives import CategoricalArchive, GridArchive
 
 from ribs_eval.selection import nash_portfolio
+from ribs_eval.selection._portfolio._noisy import _screen
 from ribs_eval.selection._portfolio._noisy._cells import CellChances
 from ribs_eval.selection._portfolio._noisy._ranking import expected_excess
 
@@ -196,3 +197,65 @@ def test_measures_that_are_mostly_noise_do_not_crowd_the_elites_together(lab):
     scheduler = build(lab.archive())
     lab.run(scheduler, 12, lambda x: (np.ones(50), rng.normal(0, 0.6, (50, 2))))
     assert scheduler.archive.stats.coverage > 0.75
+
+
+def test_a_lucky_newcomer_is_no_parent_once_its_repeats_refute_it():
+    archive = GridArchive(solution_dim=(), dims=[1], ranges=[(0, 1)], seed=0)
+    rng, parents, seen = np.random.default_rng(0), [], set()
+
+    def child(parent, mate, rng):
+        parents.append(float(parent))
+        return rng.random()
+
+    def evaluate(x):
+        lucky = (x == -1) & (-1 not in seen)
+        seen.update(x.tolist())
+        objective = np.where(lucky, 100, np.where(x == -1, -300, 10))
+        return objective + rng.normal(size=len(x)), np.zeros((len(x), 1))
+
+    own = {"initial_solutions": [-1.0, 0.5], "operators": {"child": child}}
+    scheduler = build(archive, x0=None, sigma=None, batch_size=2, **own)
+    scheduler.tell(*evaluate(scheduler.ask()))
+    assert archive.best_elite["solution"] == -1
+    while archive.data("solution")[0] == -1:
+        proposal = scheduler.propose(2)
+        if -1 in proposal.solutions:
+            scheduler.report(proposal, *evaluate(proposal.solutions))
+        else:
+            scheduler.abandon(proposal)
+    parents.clear()
+    scheduler.propose(100)
+    assert parents and -1 not in parents
+
+
+def test_screening_offspring_raises_the_corrected_score(lab, monkeypatch):
+    scores = {}
+    for factor in [_screen.SCREENED, 1]:
+        monkeypatch.setattr(_screen, "SCREENED", factor)
+        archives = [lab.archive() for _ in range(3)]
+        for seed, archive in enumerate(archives):
+            lab.run(build(archive, seed=seed), 12, with_noise(lab, 0.2, 0.02))
+        scores[factor] = np.mean([true_score(lab, a, "grid") for a in archives])
+    assert scores.pop(1) * 1.03 < scores.popitem()[1]
+
+
+@pytest.mark.parametrize("scale", [1e-12, 1e12])
+def test_screens_with_fixed_and_whole_parameters_failures_and_any_scale(scale):
+    rng = np.random.default_rng(0)
+
+    def evaluate(x):
+        objective = scale * (20 + x[:, 2] + rng.normal(size=len(x)))
+        return np.where(x[:, 0] > 0.8, np.nan, objective), scale * x[:, :2]
+
+    archive = GridArchive(
+        solution_dim=5, dims=[5, 5], ranges=[(0, scale)] * 2, epsilon=0, seed=0
+    )
+    box = {"lower_bounds": [0, 0, 0, 0, 2], "upper_bounds": [1, 1, 9, 3, 2]}
+    kinds = ["real", "real", "integer", "category", "real"]
+    scheduler = build(
+        archive, x0=None, sigma=None, kinds=kinds, on_failure="skip", **box
+    )
+    for _ in range(20):
+        scheduler.tell(*evaluate(scheduler.ask()))
+    assert len(archive) == 20 and archive.data("solution")[:, 2].mean() > 8.5
+    assert scheduler.failures < 150

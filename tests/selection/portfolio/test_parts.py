@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -61,12 +62,13 @@ def test_shares_follow_the_equilibrium():
 def test_a_cluster_of_recent_elites_is_drawn_like_one_and_all_retire():
     recent = RecentElites("nash", np.random.default_rng(0))
     places = np.append(np.linspace(0, 1e-3, 20), 1)[:, None]
-    recent.update(places, places, np.arange(21), np.ones(21), 1)
+    update = partial(recent.update, rounds=1, holds=lambda x: np.ones(len(x), bool))
+    update(places, places, np.arange(21), np.ones(21))
     assert np.mean(recent.draw(300) == 1) == pytest.approx(0.5, abs=0.1)
     for _ in range(60):
         if recent:
             recent.draw(300)
-        recent.update(places[:0], places[:0], np.arange(0), np.ones(0), 1)
+        update(places[:0], places[:0], np.arange(0), np.ones(0))
     assert not recent
 
 

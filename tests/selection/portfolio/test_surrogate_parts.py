@@ -8,13 +8,13 @@ from scipy.special import expit
 from scipy.stats import multivariate_normal
 from sklearn.gaussian_process.kernels import Matern
 
+from ribs_eval.selection._portfolio._cells import CellFinder
+from ribs_eval.selection._portfolio._normal import improvement, normal_draws
 from ribs_eval.selection._portfolio._parameters import ParameterSpace
 from ribs_eval.selection._portfolio._surrogate._calibration import Calibration
 from ribs_eval.selection._portfolio._surrogate._candidates import gradient_steps
-from ribs_eval.selection._portfolio._surrogate._cells import CellFinder, normal_draws
 from ribs_eval.selection._portfolio._surrogate._expected_gain import (
     ExpectedGain,
-    improvement,
 )
 from ribs_eval.selection._portfolio._surrogate._gaussian_process import (
     GaussianProcess,

@@ -2,5 +2,6 @@
 
 from ._insertion import NoisyInsertion
 from ._repeats import RepeatSource
+from ._screen import Screened
 
-__all__ = ["NoisyInsertion", "RepeatSource"]
+__all__ = ["NoisyInsertion", "RepeatSource", "Screened"]

@@ -11,15 +11,15 @@ from ribs_eval._wrapper import unwrap
 from ribs_eval.selection._allocation._gain import Winners
 from ribs_eval.selection._geometry import Floats, coordinates
 from ribs_eval.selection._portfolio._insertion import Inserted
-from ribs_eval.selection._portfolio._source import Context, Rows
+from ribs_eval.selection._portfolio._source import Context, Rows, Solutions
 from ribs_eval.selection._portfolio._tuning import LARGEST_RESULT
 from ribs_eval.selection._portfolio._user_operators import solution_shape
 
-from . import _regression
 from ._candidates import Candidates
 from ._cells import CellChances
 from ._estimates import ErrorModel, Estimate
 from ._ranking import Ranking
+from ._regression import MEASURES, OBJECTIVE, nearest, predict
 from ._tuning import (
     DEPTH,
     MOST_KNOWN,
@@ -27,11 +27,16 @@ from ._tuning import (
     NEIGHBOURS,
     NOISE_SETTLES,
     RECENT,
+    SCREEN_NEIGHBOURS,
     STALE_FACTOR,
 )
 
 # Predictions at a time, which bounds their memory.
 _AT_ONCE = 256
+
+
+def _parts(rows: NDArray[Any]) -> list[NDArray[Any]]:
+    return np.array_split(rows, 1 + len(rows) // _AT_ONCE)
 
 
 class NoisyInsertion(Stored):
@@ -82,6 +87,26 @@ class NoisyInsertion(Stored):
         self._fill_archive()
         return Inserted(winners, estimates[:, 0], estimates[:, 1:])
 
+    @property
+    def predicts(self) -> bool:
+        """Whether it has seen noise, and enough solutions for a forecast."""
+        enough = len(self.candidates.in_use) > NEIGHBOURS
+        return enough and bool(self.errors.noise.any())
+
+    def forecast(self, solutions: Solutions) -> tuple[Floats, Floats]:
+        """Returns the mean results expected of untried numbers, and their errors."""
+        table, found = self.candidates, []
+        known = self._some(table.in_use)
+        for points in _parts(self._points(solutions)):
+            near = nearest(table, points, known, SCREEN_NEIGHBOURS)
+            found.append(predict(table, points, near, [OBJECTIVE, MEASURES]))
+        mean, nominal = np.concatenate(found, axis=1)
+        return mean, np.sqrt(self.errors.scale * nominal)
+
+    def holds(self, solutions: Solutions) -> NDArray[np.bool_]:
+        """Returns which solutions are elites. A repeat may have shown their luck."""
+        return np.isin(self.candidates.find(solutions), self.ranking.elites)
+
     def catch_up(self) -> None:
         """Follows what others did to the archive. An elite of theirs counts once."""
         archive, table = self._context.archive, self.candidates
@@ -120,7 +145,12 @@ class NoisyInsertion(Stored):
         seen = np.vstack([self._extremes, results])
         self._extremes = np.array([seen.min(axis=0), seen.max(axis=0)])
         known = table.in_use
-        rows, new = table.enter(data, self._points(data["solution"], measures))
+        # Solutions that are no numbers have neighbours by their measures.
+        if self._numeric:
+            points = self._points(data["solution"])
+        else:
+            points = self._context.measures.place(measures)
+        rows, new = table.enter(data, points)
         if (again := table.means.count[rows] > 0).any():
             before = table.sample(rows[again]), table.estimate(rows[again])
             errors.learn_noise(results[again], *before)
@@ -136,47 +166,40 @@ class NoisyInsertion(Stored):
                 changed = table.in_use
         # Without noise, a prediction has nothing to add.
         if errors.noise.any() and len(known) > NEIGHBOURS:
-            for part in np.array_split(changed, 1 + len(changed) // _AT_ONCE):
-                self._predict(part, known)
+            for part in _parts(changed):
+                self._predict(part, self._some(known))
             priors = table["predicted"][rows[new]], table["nominal"][rows[new]]
             errors.learn_errors(results[new], *priors)
         self._estimate(changed)
         return rows, new
 
-    def _points(self, solutions: NDArray[Any], measures: Floats) -> Floats:
-        """Returns what neighbours are found by: parameters, or else measures."""
+    def _points(self, solutions: Solutions) -> Floats:
+        """Returns numeric solutions as what their neighbours are found by."""
         space = self._context.parameters
-        if not self._numeric:
-            return self._context.measures.place(measures)
         if space is None:
             return solutions.reshape(len(solutions), -1)
         return space.encode(solutions) / (1 if space.steps is None else space.steps)
 
+    def _some(self, known: Rows) -> Rows:
+        """Returns the rows among which neighbours are sought."""
+        if len(known) <= MOST_KNOWN:
+            return known
+        return self._context.rng.choice(known, MOST_KNOWN, replace=False)
+
     def _predict(self, rows: Rows, known: Rows) -> None:
-        table, means = self.candidates, self.candidates.means
-        if len(known) > MOST_KNOWN:
-            known = self._context.rng.choice(known, MOST_KNOWN, replace=False)
+        table, means, noise = self.candidates, self.candidates.means, self.errors.noise
         points = table["point"][rows].astype(float)
-        own = rows[:, None] == known
-        near = known[
-            _regression.nearest(points, table["point"][known], own, NEIGHBOURS)
-        ]
-        kernel = _regression.correlations(table["point"][near] - points[:, None])
-        noise = table["noise"][near] / means.count[near, None]
+        near = nearest(table, points, known, NEIGHBOURS, rows)
         table["near_squares"][rows] = means.squares[near].sum(axis=1)
         table["near_freedom"][rows] = (means.count[near] - 1).sum(axis=1)
-        learns_measures = self._numeric and not is_categorical(self._context.archive)
-        spread = means.mean[known, 1:].var(axis=0)
-        if (self.errors.noise[1:] > MOSTLY_NOISE * spread).any():
-            learns_measures, table["nominal"][rows, 1:] = False, np.inf
-        for columns in [slice(0, 1), slice(1, None)][: 1 + learns_measures]:
-            if self.errors.noise[columns].any():
-                found = _regression.kriging(
-                    *kernel, means.mean[near][..., columns], noise[..., columns]
-                )
-                table["predicted"][rows, columns], table["nominal"][rows, columns] = (
-                    found
-                )
+        groups = [OBJECTIVE]
+        if self._numeric and not is_categorical(self._context.archive):
+            spread = means.mean[known, MEASURES].var(axis=0)
+            if (noise[MEASURES] <= MOSTLY_NOISE * spread).all():
+                groups.append(MEASURES)
+        table["predicted"][rows], table["nominal"][rows] = predict(
+            table, points, near, [group for group in groups if noise[group].any()]
+        )
 
     def _estimate(self, rows: Rows) -> None:
         archive, table = self._context.archive, self.candidates

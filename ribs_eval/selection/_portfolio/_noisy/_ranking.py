@@ -1,10 +1,10 @@
 """What a candidate adds to the corrected score, and what a repeat of it would add."""
 
 import numpy as np
-from scipy.special import ndtr
 
 from ribs_eval._stored import Stored
 from ribs_eval.selection._geometry import Floats
+from ribs_eval.selection._portfolio._normal import improvement
 from ribs_eval.selection._portfolio._source import Rows
 from ribs_eval.selection._snapshot import empty_cell_objective
 
@@ -15,8 +15,7 @@ from ._tuning import DRIFT, ELITE_LEAD, LOOK_AHEAD, PROMISE
 
 def expected_excess(gaps: Floats, deviations: Floats) -> Floats:
     """Returns E max(0, X − gap) for X normal around 0: the knowledge gradient."""
-    z = np.minimum(gaps / np.where(deviations > 0, deviations, 1.0), 30.0)
-    return deviations * (np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi) - z * ndtr(-z))
+    return improvement(0.0, deviations, gaps)[0]
 
 
 class Ranking(Stored):
@@ -28,6 +27,7 @@ class Ranking(Stored):
 
     Attributes:
         elites: The best candidate of each cell that has one, in the cells' order.
+        bars: For each cell, the estimated objective of its elite or of an empty cell.
     """
 
     def __init__(self, candidates: Candidates, offset: float) -> None:
@@ -35,6 +35,7 @@ class Ranking(Stored):
         self._offset = self._floor = offset
         self._lost = 1.0  # The chance that an elite outside its cell counts nowhere.
         self.elites = np.zeros(0, dtype=np.intp)
+        self.bars = np.zeros(0)
         # For each cell, the two greatest values; 0 stands for no candidate.
         self._best, self._second = np.zeros((2, 0))
 
@@ -52,6 +53,8 @@ class Ranking(Stored):
         for rank, best in enumerate([self._best, self._second]):
             best[homes[ranks == rank]] = values[ranks == rank]
         self.elites = rows[ranks == 0]
+        self.bars = np.full(cells, self._floor)
+        self.bars[homes[ranks == 0]] = table["mean"][self.elites, 0]
         return rows, ranks
 
     def arrival_gains(self, rows: Rows) -> Floats:

@@ -1,22 +1,52 @@
 """Predicts a solution's results from those of its neighbours."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ribs_eval.selection._geometry import Floats
+from ribs_eval.selection._portfolio._source import Rows
 
+from ._candidates import Candidates
 from ._tuning import KERNEL_LENGTH, LEAST_SIGNAL
+
+# The objective has one regression, and the measures share another.
+OBJECTIVE, MEASURES = slice(0, 1), slice(1, None)
 
 
 def nearest(
-    points: Floats, known: Floats, own: NDArray[np.bool_], count: int
-) -> NDArray[np.intp]:
-    """Returns each point's ``count`` nearest known points, but not its ``own``."""
+    table: Candidates, points: Floats, known: Rows, count: int, own: Rows | None = None
+) -> Rows:
+    """Returns the ``count`` known rows nearest to each point, but not its ``own``."""
     centre = points.mean(axis=0)
-    points, known = ((each - centre).astype(np.float32) for each in [points, known])
-    distances = np.square(known).sum(axis=1) - 2 * points @ known.T
-    distances[own] = np.inf
-    return np.argpartition(distances, count - 1, axis=1)[:, :count]
+    points, others = (
+        (each - centre).astype(np.float32) for each in [points, table["point"][known]]
+    )
+    distances = np.square(others).sum(axis=1) - 2 * points @ others.T
+    if own is not None:
+        distances[own[:, None] == known] = np.inf
+    return known[np.argpartition(distances, count - 1, axis=1)[:, :count]]
+
+
+def predict(
+    table: Candidates, points: Floats, near: Rows, groups: list[slice]
+) -> tuple[Floats, Floats]:
+    """Returns predictions and their variances, which are infinite outside ``groups``.
+
+    Args:
+        table: Has the neighbours' results.
+        points: ``(points, parameters)``.
+        near: ``(points, neighbours)`` rows of the table.
+        groups: The columns to predict.
+    """
+    kernel = correlations(table["point"][near] - points[:, None])
+    values = table.means.mean[near]
+    noise = table["noise"][near] / table.means.count[near, None]
+    mean = np.zeros((len(points), values.shape[2]))
+    variance = np.full_like(mean, np.inf)
+    for columns in groups:
+        mean[:, columns], variance[:, columns] = kriging(
+            *kernel, values[..., columns], noise[..., columns]
+        )
+    return mean, variance
 
 
 def correlations(offsets: Floats) -> tuple[Floats, Floats]:

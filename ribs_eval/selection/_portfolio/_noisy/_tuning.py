@@ -35,6 +35,12 @@ STALE_FACTOR = 1.3
 # So are the predictions, during the first so many repeats.
 NOISE_SETTLES = 100
 
+# A built-in operator makes so many offspring for each that is evaluated. They are
+# judged by fewer neighbours, which is far quicker, and by so many draws of their cell.
+SCREENED = 4
+SCREEN_NEIGHBOURS = 20
+SCREEN_DRAWS = 16
+
 # An elite that leaves its cell may land in one that its own elite has left. This share
 # of that chance is counted: with all of it, repeats start too late.
 DRIFT = 0.65

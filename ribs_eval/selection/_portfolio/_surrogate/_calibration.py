@@ -7,8 +7,8 @@ from scipy.spatial.distance import cdist
 
 from ribs_eval._stored import Stored
 from ribs_eval.selection._geometry import Floats
+from ribs_eval.selection._portfolio._cells import Indices
 
-from ._cells import Indices
 from ._tuning import (
     BAND_EVIDENCE,
     BAND_MEMORY,

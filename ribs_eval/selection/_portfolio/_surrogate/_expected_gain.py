@@ -4,22 +4,13 @@ import heapq
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr
 
 from ribs_eval.selection._geometry import Floats
+from ribs_eval.selection._portfolio._cells import Indices
+from ribs_eval.selection._portfolio._normal import improvement
 
 from ._calibration import Calibration, bands_of, blank_tickets
-from ._cells import Indices
 from ._model import Forecast
-
-
-def improvement(mean: Floats, deviation: Floats, bar: Floats) -> tuple[Floats, Floats]:
-    """Returns by how much a normal number passes a bar on average, and how often."""
-    excess = mean - bar
-    z = np.clip(excess / np.maximum(deviation, 1e-100), -30, 30)
-    chance = ndtr(z)
-    density = np.exp(-np.square(z) / 2) / np.sqrt(2 * np.pi)
-    return np.maximum(excess * chance + deviation * density, 0), chance
 
 
 class ExpectedGain:

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ribs_eval.selection._geometry import Floats, coordinates
+from ribs_eval.selection._portfolio._cells import CellFinder, Indices
+from ribs_eval.selection._portfolio._normal import normal_draws
 from ribs_eval.selection._portfolio._parameters import ParameterSpace
 from ribs_eval.selection._portfolio._source import (
     Context,
@@ -20,7 +22,6 @@ from ribs_eval.selection._portfolio._user_operators import solution_shape
 
 from ._calibration import Calibration, blank_tickets
 from ._candidates import candidates, log_uniform
-from ._cells import CellFinder, Indices, normal_draws
 from ._expected_gain import ExpectedGain
 from ._model import Fit, Forecast, Model
 from ._tuning import (

@@ -28,8 +28,6 @@ FITTED = 300
 LATEST = 100
 # Up to so many measures each have their own length scales. More share one set.
 SEPARATE_MEASURES = 3
-# Measures are cut off this far outside the archive, in units of its size.
-MEASURE_MARGIN = 0.25
 # Objectives are cut off so many spreads below their lower quartile, so that a penalty
 # does not drown the differences among good solutions.
 OBJECTIVE_FENCE = 3.0
@@ -82,8 +80,6 @@ MEASURE_STEPS = (0.005, 0.25)
 # Draws of a candidate's measures, in screening and in the final choice.
 DRAWS = 16
 FINAL_DRAWS = 32
-# A draw lands in one of so many CVT cells, those nearest to the forecast.
-NEAR_CELLS = 32
 
 # A cell's gain counts 1 / (1 + this × the successes forecast there in vain)². Otherwise
 # empty cells that cannot be reached would take the whole budget.

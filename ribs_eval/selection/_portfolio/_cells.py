@@ -4,23 +4,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri
 
 from ribs_eval._pyribs import is_categorical
 from ribs_eval._stored import Stored
 from ribs_eval.selection._geometry import Floats, extent
-from ribs_eval.selection._portfolio._nearest import NearestPoints
 
+from ._nearest import NearestPoints
 from ._tuning import MEASURE_MARGIN, NEAR_CELLS
 
 Indices = NDArray[np.intp]
-
-
-def normal_draws(count: int, size: int, rng: np.random.Generator) -> Floats:
-    """Returns a Latin hypercube of standard normal vectors, after one of zeros."""
-    quantiles = ndtri((np.arange(count) + 0.5) / count)
-    draws = rng.permuted(np.tile(quantiles[:, None], size), axis=0)
-    return np.vstack([np.zeros(size), draws])
 
 
 class CellFinder(Stored):

@@ -6,7 +6,7 @@ demo: .venv-demo/installed
 	.venv-demo/bin/ribs-eval bench --out ribs-eval-results/small-budget --domains small_arm \
 		--algorithms map_elites,nash_surrogate --evaluations 1000 --batch-size 10
 	.venv-demo/bin/ribs-eval bench --out ribs-eval-results/noise --domains noisy_arm \
-		--algorithms extract_me,nash_portfolio,nash_noisy --evaluations 20000 \
+		--algorithms extract_me,nash_portfolio,nash_noisy --evaluations 10000 \
 		--batch-size 100 --reevaluations 16
 
 test: .venv-test/installed

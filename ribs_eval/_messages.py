@@ -1,12 +1,16 @@
 """Wording that the readers share, for callers in Python and on the command line."""
 
 import shlex
+import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 _in_command: ContextVar[bool] = ContextVar("in_command", default=False)
+# Controls, line separators and the marks that reorder what a terminal shows.
+_UNSAFE_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
+_BIDI_CONTROLS = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 
 
 @contextmanager
@@ -38,6 +42,18 @@ def option(keyword: str, value: str | float | None = None) -> str:
     # The values of these options are the user's own names, not choices of ours.
     own = keyword.endswith("_column") or keyword in ("tasks", "metric", "outcomes")
     return f"{flag} {shlex.quote(text if own else text.replace('_', '-'))}"
+
+
+def printable(text: str) -> str:
+    """Spells out the characters that would break a line or steer a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(
+        repr(c)[1:-1]
+        if unicodedata.category(c) in _UNSAFE_CATEGORIES or c in _BIDI_CONTROLS
+        else c
+        for c in text
+    )
 
 
 def quote(text: object) -> str:

@@ -2,6 +2,8 @@
 
 import click
 
+from ribs_eval._messages import printable
+
 decimal_option = click.option(
     "--decimal",
     type=click.Choice([".", ","]),
@@ -11,7 +13,5 @@ decimal_option = click.option(
 
 def print_remarks(kind: str, remarks: list[str]) -> None:
     """Prints each "Warning" or "Note" as one line of standard error."""
-    from ribs_eval.analysis._export import printable
-
     for remark in dict.fromkeys(remarks):
         click.echo(f"{kind}: {printable(remark)}", err=True)

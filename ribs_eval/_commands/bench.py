@@ -9,6 +9,8 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from ribs_eval._messages import printable
+
 from ._options import format_option
 from ._study_output import baseline_option, default_pairs, echo_comparison
 
@@ -170,7 +172,6 @@ def command(
         raise click.UsageError(f"--baseline {baseline} is not among --algorithms.")
     from ribs_eval import analysis, study
     from ribs_eval._messages import command_line
-    from ribs_eval.analysis._export import printable
     from ribs_eval.study import _arguments
 
     chosen = _arguments.with_executor(_arguments.domains(domains), cores_per_run)

@@ -6,7 +6,6 @@ import io
 import json
 import math
 import re
-import unicodedata
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -14,11 +13,10 @@ import numpy as np
 import pandas as pd
 from tabulate import DataRow, TableFormat, tabulate
 
+from ribs_eval._messages import printable
+
 _DIGITS = 6
 _MISSING = "-"
-# Controls, line separators and the marks that reorder what a terminal shows.
-_UNSAFE_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
-_BIDI_CONTROLS = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 # An underscore inside a word is no emphasis, and map\_elites is hard to read.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 _LATEX = {
@@ -103,18 +101,6 @@ def format_notes(notes: list[str], fmt: str) -> str:
     """Renders our own remarks on a table: as a list, as comments, or plainly."""
     start = {"markdown": "- ", "latex": "% "}.get(fmt, "")
     return "\n".join(start + note for note in notes)
-
-
-def printable(text: str) -> str:
-    """Spells out the characters that would break a line or steer a terminal."""
-    if text.isprintable():
-        return text
-    return "".join(
-        repr(c)[1:-1]
-        if unicodedata.category(c) in _UNSAFE_CATEGORIES or c in _BIDI_CONTROLS
-        else c
-        for c in text
-    )
 
 
 def _plain(value: Any) -> Any:

@@ -297,6 +297,7 @@ def test_older_qdax_labels_with_a_row_0(run, period):
         ("Step,Value\n10,1\n20,2\n", "auc"),
         ("evals,a/qd_score,b/qd_score\n1,2,3\n", "auc"),
         ("evals,qd_score,qd_score\n1,2,3\n", "auc"),
+        (METRICS.replace("f_1", "f\u00a01"), "scores"),
     ],
 )
 def test_advice_works_when_it_is_pasted(run, text, arguments):

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from ribs_eval._messages import printable
 from ribs_eval._stored import Stored
-from ribs_eval.analysis._export import format_table, printable
+from ribs_eval.analysis._export import format_table
 
 from ._remarks import verdict
 from ._wording import worded_tables

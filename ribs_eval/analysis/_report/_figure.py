@@ -17,7 +17,7 @@ from matplotlib.patheffects import Normal
 from matplotlib.text import Text
 from matplotlib.ticker import EngFormatter, FixedLocator, PercentFormatter
 
-from ribs_eval.analysis._export import printable
+from ribs_eval._messages import printable
 
 # Inches: the text and one column of a two-column page; a line; a wide character.
 _PAGE, _COLUMN, _LINE, _CHARACTER = 7.0, 3.4, 0.125, 0.06

@@ -5,8 +5,9 @@ import textwrap
 import unicodedata
 from collections.abc import Iterator, Mapping
 
+from ribs_eval._messages import printable
 from ribs_eval.analysis._compare._table import MISSING, SWAYED, Cell, Column, Table
-from ribs_eval.analysis._export import latex_text, printable
+from ribs_eval.analysis._export import latex_text
 
 # Widths in characters of \footnotesize. A two-column page's text is at least 469 pt
 # wide, and a column 229 pt; these leave slack for wide letters and bold type.

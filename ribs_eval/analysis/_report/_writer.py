@@ -11,14 +11,14 @@ from typing import Any
 import jinja2
 
 from ribs_eval._atomic import write_atomically
-from ribs_eval._messages import warn
+from ribs_eval._messages import printable, warn
 from ribs_eval.analysis._compare._compare import compare
 from ribs_eval.analysis._compare._comparison import Comparison
 from ribs_eval.analysis._compare._pairs import Baseline
 from ribs_eval.analysis._compare._remarks import verdict
 from ribs_eval.analysis._compare._runs import Results, Runs, names
 from ribs_eval.analysis._compare._wording import worded_tables
-from ribs_eval.analysis._export import format_table, printable
+from ribs_eval.analysis._export import format_table
 
 from ._contents import Contents
 from ._figure import lacks_characters, render, style

@@ -25,9 +25,14 @@ BUNDLED |= {f"domain {name}": item for name, item in DOMAINS.items()}
 def search(algorithm):
     """Few iterations, so that the rounding of another CPU cannot grow."""
     domain = study.sphere(4, (200, 200))
-    scheduler = algorithm(domain, 100)
+    # Without noise, most of what these do would not show.
+    noisy = algorithm in [study.nash_noisy, study.me_sampling, study.extract_me]
+    scheduler = algorithm(domain, 100, **({"batch_size": 32} if noisy else {}))
+    rng = np.random.default_rng(100)
     for _ in range(5):
-        scheduler.tell(*domain.evaluate(scheduler.ask()))
+        objective, measures = domain.evaluate(scheduler.ask())
+        noise = noisy * rng.normal(0, 0.05, (len(objective), 3))
+        scheduler.tell(objective + noise[:, 0], measures + noise[:, 1:])
     elites = scheduler.result_archive.data()
     return [len(elites["objective"]), np.abs(elites["solution"]).sum()]
 

@@ -4,10 +4,10 @@ PYTHON ?= python3
 
 demo: .venv-demo/installed
 	.venv-demo/bin/ribs-eval bench --out ribs-eval-results/small-budget --domains small_arm \
-		--algorithms map_elites,nash_surrogate --evaluations 1000 --batch-size 10
+		--algorithms map_elites,nash_surrogate --evaluations 1000 --batch-size 10 --seeds 4
 	.venv-demo/bin/ribs-eval bench --out ribs-eval-results/noise --domains noisy_arm \
-		--algorithms extract_me,nash_portfolio,nash_noisy --evaluations 10000 \
-		--batch-size 100 --reevaluations 16
+		--algorithms extract_me,nash_portfolio,nash_noisy --evaluations 6000 \
+		--batch-size 100 --reevaluations 16 --seeds 4
 
 test: .venv-test/installed
 	.venv-test/bin/pytest --numprocesses 2 --dist loadfile

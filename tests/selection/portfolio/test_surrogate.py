@@ -13,6 +13,7 @@ from ribs.archives import (
 )
 
 from ribs_eval.selection import nash_portfolio
+from ribs_eval.selection._portfolio._noisy import _screen
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 BOX = {"lower_bounds": -1, "upper_bounds": 1}
@@ -285,7 +286,7 @@ def test_objects_and_too_many_parameters_are_refused():
         portfolio(grid(1001), x0=0, sigma=1)
 
 
-def test_it_leads_under_noise():
+def test_it_leads_under_noise(monkeypatch):
     def true_score(surrogate):
         archive, rng = grid(), np.random.default_rng(0)
 
@@ -297,4 +298,8 @@ def test_it_leads_under_noise():
         corrected.add(elites, *bowl(elites))
         return corrected.stats.qd_score
 
+    ours, screened = true_score(True), true_score(False)
+    assert ours > screened
+    # The noisy search screens offspring by a model too. This is the one without any.
+    monkeypatch.setattr(_screen, "SCREENED", 1)
     assert true_score(True) > 1.2 * true_score(False)

@@ -2,7 +2,7 @@
 
 import click
 
-from ribs_eval._messages import printable
+from ._stderr import say_once
 
 decimal_option = click.option(
     "--decimal",
@@ -13,5 +13,5 @@ decimal_option = click.option(
 
 def print_remarks(kind: str, remarks: list[str]) -> None:
     """Prints each "Warning" or "Note" as one line of standard error."""
-    for remark in dict.fromkeys(remarks):
-        click.echo(f"{kind}: {printable(remark)}", err=True)
+    for remark in remarks:
+        say_once(kind, remark)

@@ -9,7 +9,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from ribs_eval._messages import printable
+from ribs_eval._messages import command_line, printable
 
 from ._options import format_option
 from ._study_output import baseline_option, default_pairs, echo_comparison
@@ -171,7 +171,6 @@ def command(
     if baseline is not None and baseline not in algorithms:
         raise click.UsageError(f"--baseline {baseline} is not among --algorithms.")
     from ribs_eval import analysis, study
-    from ribs_eval._messages import command_line
     from ribs_eval.study import _arguments
 
     chosen = _arguments.with_executor(_arguments.domains(domains), cores_per_run)
